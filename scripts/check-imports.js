@@ -1,0 +1,52 @@
+// Imports run one way. Every module may import `base` and `protocol`; anything more is listed here with its reason.
+import { readdirSync } from "node:fs";
+import { cruise } from "dependency-cruiser";
+
+const modules = {
+  protocol: { may: [], because: "the protocol is shared by every side, so it depends on none" },
+  base: { may: [], because: "every module imports base" },
+  db: { may: [], because: "the database layer knows no product rule" },
+  client: { may: [], because: "a client reaches a server only over the wire" },
+  "control-plane": { may: ["db/"], because: "the control plane never runs a turn or touches a file" },
+  access: { may: [], because: "access decisions depend on local records alone" },
+  runtimes: { may: [], because: "a runtime holds no database and no policy: tools arrive as callbacks" },
+  bridge: {
+    may: ["db/", "access/", "runtimes/adapter\\.ts"],
+    because: "the bridge works through MessageTransport and RuntimeAdapter, never an implementation",
+  },
+};
+
+const forbidden = [
+  ...Object.entries(modules).map(([name, { may, because }]) => ({
+    name: because,
+    from: { path: `^src/${name}/` },
+    to: { path: "^src/", pathNot: `^src/(${[`${name}/`, "base/", "protocol/", ...may].join("|")})` },
+  })),
+  {
+    name: "a new module needs a row in scripts/check-imports.js",
+    from: { path: "^src/[^/]+/", pathNot: `^src/(cli|${Object.keys(modules).join("|")})/` },
+    to: {},
+  },
+  {
+    name: "a cycle makes load order matter",
+    from: {},
+    to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+  },
+].map((rule) => ({ severity: "error", ...rule }));
+
+const { output } = await cruise(["src"], {
+  validate: true,
+  ruleSet: { forbidden },
+  includeOnly: "^src/",
+  exclude: "\\.(test|d)\\.ts$",
+  tsPreCompilationDeps: true,
+});
+
+const sources = readdirSync("src", { recursive: true }).filter((file) => /(?<!\.test|\.d)\.tsx?$/.test(file));
+const problems = output.summary.violations.map(({ from, to, rule }) => `${from} -> ${to}: ${rule.name}`);
+// With a TypeScript version that it cannot parse, dependency-cruiser passes having read nothing.
+if (output.summary.totalCruised < sources.length) {
+  problems.push(`read ${output.summary.totalCruised} of ${sources.length} modules`);
+}
+console.log(problems.join("\n") || `Imports are in order in ${sources.length} modules.`);
+process.exitCode = problems.length > 0 ? 1 : 0;

@@ -1,0 +1,63 @@
+import type * as z from "zod";
+import { CcdError } from "../protocol/errors.js";
+import { LIMITS } from "../protocol/limits.js";
+
+/** Checks input at an edge. The message names the first fields at fault. */
+export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const issues = result.error.issues.slice(0, 10).map(({ path, message }) => ({
+    path: path.map((key) => (typeof key === "number" ? key : String(key))),
+    message,
+  }));
+  const summary = issues.map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
+  throw new CcdError("invalid_request", summary.join("; "), { issues });
+}
+
+function invalid(message: string): CcdError {
+  return new CcdError("invalid_request", message, { issues: [{ path: [], message }] });
+}
+
+function tooLarge(): CcdError {
+  return new CcdError("payload_too_large", `A request body may hold at most ${LIMITS.bodyBytes} bytes.`, {
+    status: 413,
+  });
+}
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Reads a request body as text, refusing an oversized one from its header or as soon as it passes the limit. */
+export async function readBodyText(chunks: AsyncIterable<Uint8Array>, contentLength?: string): Promise<string> {
+  if (Number(contentLength) > LIMITS.bodyBytes) throw tooLarge();
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > LIMITS.bodyBytes) throw tooLarge();
+    parts.push(chunk);
+  }
+  try {
+    return utf8.decode(Buffer.concat(parts));
+  } catch {
+    throw invalid("The body is not valid UTF-8.");
+  }
+}
+
+/** An empty body reads as `{}`. */
+export function parseJsonBody(text: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text || "{}");
+  } catch {
+    throw invalid("The body is not valid JSON.");
+  }
+  if (nestsDeeperThan(value, LIMITS.nestingDepth)) {
+    throw invalid(`JSON may nest at most ${LIMITS.nestingDepth} levels deep.`);
+  }
+  return value;
+}

@@ -1,0 +1,27 @@
+import type { Kysely } from "kysely";
+import type { Notifier } from "./notifier.js";
+
+export interface Transaction<Tables> {
+  readonly sql: Kysely<Tables>;
+  /** Runs once the work is on disk, and never if it rolls back. */
+  afterCommit(callback: () => void): void;
+  /** Publishes through the notifier once the work is on disk. */
+  notify(topic: string, message?: string): void;
+}
+
+/**
+ * Queries are written once for every driver, so they keep to portable SQL: times are integer milliseconds,
+ * booleans are 0 or 1, JSON is text, and order comes from a column, never from `rowid`.
+ */
+export interface Database<Tables> {
+  /** Sees committed data only. */
+  readonly read: Kysely<Tables>;
+  readonly notifier: Notifier;
+  /**
+   * Runs `work` as if no other write ran beside it, and resolves once it is on disk. If it throws, none of it is kept.
+   * It awaits nothing but its own queries, and leaves side effects to `afterCommit`, because a driver may run it again.
+   */
+  write<T>(work: (tx: Transaction<Tables>) => Promise<T>): Promise<T>;
+  /** Finishes the writes under way. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,35 @@
+import { type ColumnDefinitionBuilder, type Kysely, sql } from "kysely";
+import { CcdError } from "../protocol/errors.js";
+import type { Database } from "./database.js";
+
+/** The little DDL that differs between databases. */
+export interface Ddl {
+  /** A primary key that the database fills in, growing with each row: `.addColumn("id", ...ddl.serialKey)`. */
+  serialKey: ["integer" | "bigserial", (column: ColumnDefinitionBuilder) => ColumnDefinitionBuilder];
+}
+
+/** One step of a format. A released step never changes: a later one amends it. */
+export type Migration = <Tables>(db: Kysely<Tables>, ddl: Ddl) => Promise<void>;
+
+/** Applies the missing steps, all or none. A step's version is its place in the list, counted from 1. */
+export async function migrate<Tables>(
+  database: Database<Tables>,
+  format: { label: string; migrations: readonly Migration[]; ddl: Ddl },
+): Promise<void> {
+  await database.write(async (tx) => {
+    const db = tx.sql;
+    await sql`create table if not exists migrations (version integer primary key)`.execute(db);
+    const { rows } = await sql<{ version: number | null }>`select max(version) as version from migrations`.execute(db);
+    const applied = rows[0]?.version ?? 0;
+    if (applied > format.migrations.length) {
+      throw new CcdError("newer_format", `A newer ccd wrote this ${format.label} (format ${applied}).`, {
+        next: "Upgrade ccd.",
+      });
+    }
+    for (const [index, migration] of format.migrations.entries()) {
+      if (index < applied) continue;
+      await migration(db, format.ddl);
+      await sql`insert into migrations (version) values (${index + 1})`.execute(db);
+    }
+  });
+}

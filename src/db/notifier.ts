@@ -1,0 +1,24 @@
+type Listener = (message: string) => void;
+
+/** Wakes readers. Nothing is stored: a reader subscribes first and then reads what it missed from the tables. */
+export interface Notifier {
+  publish(topic: string, message?: string): void;
+  /** Returns a function that unsubscribes. */
+  subscribe(topic: string, listener: Listener): () => void;
+}
+
+export function inProcessNotifier(): Notifier {
+  const topics = new Map<string, Set<Listener>>();
+  return {
+    publish(topic, message = "") {
+      for (const listener of topics.get(topic) ?? []) listener(message);
+    },
+    subscribe(topic, listener) {
+      const listeners = topics.get(topic) ?? new Set();
+      topics.set(topic, listeners.add(listener));
+      return () => {
+        if (listeners.delete(listener) && listeners.size === 0) topics.delete(topic);
+      };
+    },
+  };
+}

@@ -1,0 +1,1 @@
+export { CcdError } from "./protocol/errors.js";

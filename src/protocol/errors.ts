@@ -1,0 +1,98 @@
+/** Each error code with its usual HTTP status. */
+const ERROR_STATUS = {
+  invalid_request: 400,
+  payload_too_large: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  invalid_message_kind: 403,
+  offer_audience_mismatch: 403,
+  wrong_participant: 403,
+  not_found: 404,
+  endpoint_not_owned: 404,
+  session_not_owned: 404,
+  no_default_route: 404,
+  offer_not_found: 404,
+  ack_not_applicable: 409,
+  client_message_id_conflict: 409,
+  communication_session_declined: 409,
+  communication_session_expired: 409,
+  communication_session_not_active: 409,
+  communication_session_revoked: 409,
+  inbound_disabled: 409,
+  offer_expired: 409,
+  offer_revoked: 409,
+  runtime_session_already_granted: 409,
+  session_closed: 409,
+  session_not_found: 409,
+  turn_ended: 409,
+  wrong_target: 409,
+  rate_limited: 429,
+  internal_error: 500,
+  unsupported: 501,
+
+  // Raised on a device. The status applies when one crosses the bridge's local API.
+  already_running: 409,
+  foreign_file: 409,
+  newer_format: 409,
+  redirected: 502,
+  unexpected_response: 502,
+  server_unreachable: 503,
+  bridge_not_running: 503,
+} as const;
+
+/** A known code, or one from a server that is newer than this program. */
+export type ErrorCode = keyof typeof ERROR_STATUS | (string & {});
+
+export interface ErrorIssue {
+  path: (string | number)[];
+  message: string;
+}
+
+export interface ErrorDetails {
+  /** Default: the code's usual status. */
+  status?: number;
+  /** The command or step that mends it. */
+  next?: string;
+  issues?: ErrorIssue[];
+  retryAfterMs?: number;
+  cause?: unknown;
+}
+
+const statusByCode: ReadonlyMap<string, number> = new Map(Object.entries(ERROR_STATUS));
+
+/** The one error class. Branch on `code`: messages are for people, and may change. */
+export class CcdError extends Error {
+  override readonly name = "CcdError";
+  readonly code: ErrorCode;
+  readonly status: number;
+  readonly next: string | undefined;
+  readonly issues: ErrorIssue[] | undefined;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, { cause: details.cause });
+    this.code = code;
+    this.status = details.status ?? statusByCode.get(code) ?? 500;
+    this.next = details.next;
+    this.issues = details.issues;
+    this.retryAfterMs = details.retryAfterMs;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is CcdError {
+  return error instanceof CcdError && codes.includes(error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * The server judged this request and will judge it the same way again. Anything else is worth retrying,
+ * a 401 included: the request may pass once the credential is renewed.
+ */
+export function isRefusal(error: unknown): error is CcdError {
+  return (
+    error instanceof CcdError && error.status >= 400 && error.status < 500 && ![401, 408, 429].includes(error.status)
+  );
+}

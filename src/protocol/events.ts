@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { deltaSchema, turnStatusSchema } from "./delivery.js";
+import { opaqueObject, timestamp } from "./fields.js";
+import { targetKindSchema } from "./grants.js";
+import { envelopeSchema } from "./messages.js";
+
+const grant = { communicationSessionId: z.string() };
+const frozenRoute = { endpointId: z.string().optional(), sessionHandle: z.string().optional() };
+const parties = { requesterPrincipalId: z.string().optional(), recipientPrincipalId: z.string().optional() };
+/** The client id lets a sender match the event even when the message's receipt never reached it. */
+const message = { messageId: z.string(), clientMessageId: z.string() };
+
+/** What each type of event says. */
+export const eventBodySchema = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("comm.request"),
+    data: z.object({
+      ...grant,
+      requesterPrincipalId: z.string(),
+      requesterDeviceId: z.string(),
+      requesterHandle: z.string().optional(),
+      targetKind: targetKindSchema,
+      requestedAt: timestamp,
+      requestExpiresAt: timestamp,
+    }),
+  }),
+  z.object({
+    type: z.literal("comm.activated"),
+    data: z.object({ ...grant, ...frozenRoute, activatedAt: timestamp, grantExpiresAt: timestamp }),
+  }),
+  z.object({ type: z.literal("comm.extended"), data: z.object({ ...grant, grantExpiresAt: timestamp }) }),
+  z.object({ type: z.literal("comm.declined"), data: z.object(grant) }),
+  z.object({
+    type: z.literal("comm.revoked"),
+    data: z.object({ ...grant, ...frozenRoute, ...parties, revokedAt: timestamp, revokedBy: z.string().optional() }),
+  }),
+  z.object({
+    type: z.literal("comm.expired"),
+    data: z.object({ ...grant, ...frozenRoute, ...parties, expiredAt: timestamp }),
+  }),
+  z.object({
+    type: z.literal("message.dispatch"),
+    data: z.object({ envelope: envelopeSchema, deliveryId: z.string() }),
+  }),
+  // Durable. To the sender when a turn needs its owner, stops needing them, or fails with no reply while its grant
+  // lives on; to both sides when it is cancelled.
+  z.object({ type: z.literal("message.turn"), data: z.object({ ...message, turn: turnStatusSchema }) }),
+  // Passing, to the sender: the turn waits for something else now, or is running.
+  z.object({ type: z.literal("message.progress"), data: z.object({ ...message, turn: turnStatusSchema }) }),
+  // Passing, to the sender: a piece of the reply as it is written.
+  z.object({ type: z.literal("message.delta"), data: deltaSchema.extend(message) }),
+  // Durable, to the endpoint that asked for it: proves the path from a write to the stream.
+  z.object({ type: z.literal("endpoint.probe"), data: z.object({ nonce: z.string() }) }),
+]);
+export type EventBody = z.infer<typeof eventBodySchema>;
+
+/** Any event, of a known type or not. A reader that does not know the type still moves its cursor past it. */
+export const eventSchema = z
+  .object({
+    cursor: z.string().regex(/^\d+$/).optional().describe("Absent on a passing event, which is never stored"),
+    type: z.string(),
+    endpointId: z.string(),
+    createdAt: timestamp,
+    data: opaqueObject,
+  })
+  .meta({ id: "Event" });
+export type StreamEvent = z.infer<typeof eventSchema>;

@@ -1,0 +1,81 @@
+import * as z from "zod";
+import { routeInputSchema } from "./endpoints.js";
+import { name, timestamp } from "./fields.js";
+import { LIMITS } from "./limits.js";
+import { GRANT_STATUSES } from "./states.js";
+
+export const targetKindSchema = z.enum(["person_default_runtime", "runtime_session"]);
+
+export const targetSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("person_default_runtime"), principalId: name }),
+  z.object({ kind: z.literal("runtime_session"), principalId: name, targetOfferId: name }),
+]);
+export type Target = z.infer<typeof targetSchema>;
+
+export const ttlMinutesSchema = z.int().min(1).describe("Default 30. The server sets the cap, 24 hours by default");
+
+export const grantRequestSchema = z.object({
+  target: targetSchema,
+  replyEndpointId: name,
+  replySessionHandle: name,
+  requestedTtlMinutes: ttlMinutesSchema.optional(),
+});
+export type GrantRequest = z.infer<typeof grantRequestSchema>;
+
+export const grantSchema = z
+  .object({
+    id: z.string(),
+    requester: z.object({
+      principalId: z.string(),
+      deviceId: z.string(),
+      replyEndpointId: z.string(),
+      replySessionHandle: z.string(),
+    }),
+    recipient: z.object({
+      principalId: z.string(),
+      targetKind: targetKindSchema,
+      targetOfferId: z.string().optional(),
+      endpointId: z.string().optional(),
+      sessionHandle: z.string().optional(),
+    }),
+    status: z.enum(GRANT_STATUSES),
+    capabilities: z.array(z.string()),
+    requestedTtlMinutes: z.number().optional().describe("How long the grant lasts once accepted"),
+    requestedAt: timestamp,
+    requestExpiresAt: timestamp,
+    activatedAt: timestamp.optional(),
+    grantExpiresAt: timestamp.optional(),
+    revokedAt: timestamp.optional(),
+  })
+  .meta({ id: "Grant" });
+export type Grant = z.infer<typeof grantSchema>;
+
+export const offerInputSchema = routeInputSchema.extend({
+  audiencePrincipalId: name,
+  ttlSeconds: z.int().min(1).max(LIMITS.offerSeconds).optional().describe("Default 600"),
+});
+export type OfferInput = z.infer<typeof offerInputSchema>;
+
+export const offerSchema = z
+  .object({
+    targetOfferId: z.string(),
+    endpointId: z.string(),
+    sessionHandle: z.string(),
+    audiencePrincipalId: z.string(),
+    label: z.string(),
+    expiresAt: timestamp,
+  })
+  .meta({ id: "Offer" });
+export type Offer = z.infer<typeof offerSchema>;
+
+export const reachableTargetSchema = z
+  .object({
+    kind: targetKindSchema,
+    principalId: z.string(),
+    label: z.string(),
+    available: z.boolean(),
+    targetOfferId: z.string().optional(),
+    expiresAt: timestamp.optional(),
+  })
+  .meta({ id: "ReachableTarget" });
+export type ReachableTarget = z.infer<typeof reachableTargetSchema>;

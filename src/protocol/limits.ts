@@ -1,0 +1,21 @@
+const KIB = 1024;
+
+/** Every bound on input. A request past one is refused with a message that names it. */
+export const LIMITS = {
+  /** A whole request body. Above the payload limit, because JSON escapes can triple a text's size. */
+  bodyBytes: 1024 * KIB,
+  /** A message's `payload`, as compact UTF-8 JSON. */
+  payloadBytes: 256 * KIB,
+  /** The payload limit of a server that announces none. */
+  baselinePayloadBytes: 32 * KIB,
+  nestingDepth: 32,
+  /** Ids, labels, versions and codes. */
+  nameLength: 200,
+  /** Text that travels beside a payload, such as a question for the owner. */
+  noteLength: 2000,
+  capabilities: 64,
+  /** Events in one poll, and the largest page of a list. */
+  pageSize: 500,
+  offerSeconds: 3600,
+  longPollSeconds: 30,
+} as const;

@@ -1,0 +1,88 @@
+import * as z from "zod";
+import { name, opaqueObject, storedText, timestamp } from "../fields.js";
+import { ttlMinutesSchema } from "../grants.js";
+import { LIMITS } from "../limits.js";
+import type { Route } from "../route.js";
+
+export const askInputSchema = z.object({
+  to: name.describe("A principal id"),
+  task: z.string().refine((text) => text.trim() !== "", "must not be blank"),
+  clientMessageId: name.optional().describe("Becomes the ask's id. Repeating an ask under its id asks once"),
+  correlationId: name.optional(),
+  ttlMinutes: ttlMinutesSchema.optional(),
+  project: storedText(1024).optional(),
+  context: opaqueObject.optional(),
+});
+export type AskInput = z.infer<typeof askInputSchema>;
+
+/** An ask in either direction, as this device knows it. */
+export const askSchema = z.object({
+  id: z.string().describe("Outgoing: its client message id. Incoming: its message id"),
+  direction: z.enum(["outgoing", "incoming"]),
+  peer: z.string().describe("The other person's principal id"),
+  task: z.string(),
+  state: z.enum(["open", "completed", "failed", "cancelled"]),
+  waiting: z
+    .object({ for: z.string(), text: z.string(), until: timestamp.optional() })
+    .optional()
+    .describe("While open: what is awaited, and when the wait runs out"),
+  answer: z
+    .object({
+      text: z.string(),
+      source: z.string().optional(),
+      adapterLabel: z.string().optional(),
+      truncated: z.boolean().optional(),
+    })
+    .optional()
+    .describe("When completed"),
+  failure: z.object({ reason: z.string(), text: z.string() }).optional().describe("When failed or cancelled"),
+  grantId: z.string().optional(),
+  messageId: z.string().optional(),
+  correlationId: z.string().optional(),
+  createdAt: timestamp,
+  endedAt: timestamp.optional(),
+});
+export type Ask = z.infer<typeof askSchema>;
+
+export const askUpdateSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("ask"), ask: askSchema }),
+  z.object({ type: z.literal("delta"), text: z.string() }),
+  z.object({ type: z.literal("reset") }),
+]);
+export type AskUpdate = z.infer<typeof askUpdateSchema>;
+
+/** `:id` is an ask's id or its message id. */
+export const askRoutes = {
+  create: {
+    method: "POST",
+    path: "/asks",
+    summary: "Store an ask and start sending it. Answers once it is on disk",
+    body: askInputSchema,
+    result: askSchema,
+    status: 201,
+  },
+  get: { method: "GET", path: "/asks/:id", summary: "One ask", result: askSchema },
+  watch: {
+    method: "GET",
+    path: "/asks/:id/updates",
+    summary: "An outgoing ask as it stands, its draft so far, then each change. Ends with the ask that is over",
+    result: askUpdateSchema,
+    stream: true,
+  },
+  cancel: {
+    method: "POST",
+    path: "/asks/:id/cancel",
+    summary: "Cancel an ask in either direction. One that is over stays as it is",
+    result: askSchema,
+  },
+  history: {
+    method: "GET",
+    path: "/asks",
+    summary: "The latest asks in both directions, oldest first",
+    query: z.object({
+      peer: name.optional(),
+      limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).optional().describe("Default 20"),
+    }),
+    result: z.array(askSchema),
+  },
+} as const satisfies Record<string, Route>;

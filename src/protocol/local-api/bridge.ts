@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { runtimeSchema } from "../endpoints.js";
+import type { Route } from "../route.js";
+
+/** Written beside the spool, owner-only, while a bridge runs: how to reach its local API. */
+export const runFileSchema = z.object({
+  pid: z.number(),
+  socket: z.string(),
+  /** The `agent` token is for front ends that a model drives. It can ask, but never approve or grant. */
+  tokens: z.object({ owner: z.string(), agent: z.string() }),
+});
+export type RunFile = z.infer<typeof runFileSchema>;
+export type Scope = keyof RunFile["tokens"];
+
+export function runFileOf(spool: string): string {
+  return `${spool}.run.json`;
+}
+
+export const checkSchema = z.object({
+  name: z.string(),
+  ok: z.boolean(),
+  detail: z.string().optional(),
+  next: z.string().optional().describe("What mends a failure"),
+});
+export type Check = z.infer<typeof checkSchema>;
+
+export const bridgeStatusSchema = z.object({
+  pid: z.number(),
+  version: z.string(),
+  spool: z.string(),
+  server: z.string().optional(),
+  runtime: runtimeSchema,
+  adapterLabel: z.string().optional().describe("Set when no real model answers"),
+  online: z.boolean(),
+  problem: z.object({ code: z.string(), text: z.string() }).optional().describe("Why it is not online"),
+  route: z
+    .object({ principalId: z.string(), deviceId: z.string(), endpointId: z.string(), sessionHandle: z.string() })
+    .optional()
+    .describe("Absent until the bridge has registered for the first time"),
+  turnsRunning: z.number(),
+  turnsQueued: z.number(),
+  asksOpen: z.number(),
+});
+export type BridgeStatus = z.infer<typeof bridgeStatusSchema>;
+
+export const bridgeRoutes = {
+  status: { method: "GET", path: "/status", summary: "The bridge as it stands", result: bridgeStatusSchema },
+  check: {
+    method: "POST",
+    path: "/checks",
+    summary: "Prove the `spool`, an `outgoing_write`, the `incoming_route` and the runtime, by trying each",
+    result: z.array(checkSchema),
+  },
+} as const satisfies Record<string, Route>;

@@ -1,0 +1,52 @@
+/** Why an ask ended without an answer, or a message may not become a turn, in words for the asker. */
+export const REASONS = {
+  communication_session_declined: "The connection request was declined.",
+  communication_session_expired: "The grant, or the request for it, expired.",
+  communication_session_revoked: "The grant was revoked.",
+  communication_session_not_active: "The grant is not active.",
+  cancelled: "The ask was cancelled.",
+  interrupted: "The turn was cut short when its bridge or runtime stopped. It was not run again.",
+  turn_timeout: "The turn ran past the owner's time limit.",
+  runtime_unavailable: "The owner's runtime could not be started.",
+  runtime_logged_out: "The owner's runtime is not logged in.",
+  runtime_quota_exceeded: "The owner's runtime is out of quota or rate-limited.",
+  runtime_context_exceeded: "The conversation no longer fits the model's context. Ask again to start a fresh one.",
+  runtime_unsafe: "The owner's runtime could not be locked down, so nothing was run.",
+  runtime_error: "The owner's runtime failed.",
+  wrong_target: "The message was not addressed to this route.",
+  endpoint_not_owned: "The endpoint belongs to another device.",
+  delivery_terminal: "The message's delivery has already ended.",
+  turn_already_claimed: "Another turn was already started for this message.",
+  message_expired: "The message expired before it could run.",
+  session_not_found: "The session that the grant was frozen to no longer exists.",
+  session_closed: "The session that the grant was frozen to is closed.",
+  inbound_disabled: "The session accepts no inbound messages.",
+} as const;
+
+export type ReasonCode = keyof typeof REASONS;
+
+/** What an open ask is waiting for. Waiting is never a failure. */
+export const WAITS = {
+  server: "Waiting for the server to be reachable.",
+  consent: "Waiting for the owner to accept the connection request.",
+  recipient_offline: "Waiting for the owner's bridge to come online.",
+  delivery: "Waiting for the owner's bridge to take the message.",
+  queued_busy: "Waiting for earlier turns to finish.",
+  runtime: "Waiting for the answer.",
+  needs_owner: "Waiting for the owner to decide.",
+} as const;
+
+export type WaitCode = keyof typeof WAITS;
+
+export function isWaitCode(code: string): code is WaitCode {
+  return Object.hasOwn(WAITS, code);
+}
+
+function isReasonCode(code: string): code is ReasonCode {
+  return Object.hasOwn(REASONS, code);
+}
+
+/** Peers may send codes that are newer than this program, so any string is accepted. */
+export function describeReason(code: string): string {
+  return isReasonCode(code) ? REASONS[code] : `The ask ended with the reason "${code}".`;
+}

@@ -1,0 +1,57 @@
+import type { AckInput, Delivery, Delta, Injection, Validation } from "./delivery.js";
+import type {
+  DefaultRoute,
+  Endpoint,
+  EndpointInput,
+  Presence,
+  RouteInput,
+  Session,
+  SessionInput,
+  SessionPatch,
+} from "./endpoints.js";
+import type { StreamEvent } from "./events.js";
+import type { Grant } from "./grants.js";
+import type { Delegation, DelegationInput, MessageInput, Receipt } from "./messages.js";
+
+export interface Subscription {
+  endpointId: string;
+  /** Events after this cursor are replayed first. */
+  cursor: string;
+  /** Ends the iteration. */
+  signal: AbortSignal;
+}
+
+/**
+ * What a bridge needs from a control plane, as one device. A method rejects with a `CcdError` whose `status` is in the
+ * 400s when the server refuses it; the bridge retries after any other failure, and after 401, 408 and 429.
+ */
+export interface MessageTransport {
+  registerEndpoint(input: EndpointInput): Promise<Endpoint>;
+  heartbeat(endpointId: string, presence?: Presence): Promise<void>;
+  registerSession(endpointId: string, input: SessionInput): Promise<Session>;
+  updateSession(route: RouteInput, patch: SessionPatch): Promise<Session>;
+  /** Resolves to undefined when the principal has none. */
+  getDefaultRoute(): Promise<DefaultRoute | undefined>;
+  setDefaultRoute(route: RouteInput): Promise<DefaultRoute>;
+
+  getGrant(grantId: string): Promise<Grant>;
+  acceptGrant(grantId: string): Promise<Grant>;
+  revokeGrant(grantId: string): Promise<void>;
+
+  delegate(input: DelegationInput): Promise<Delegation>;
+  sendMessage(input: MessageInput): Promise<Receipt>;
+  acknowledge(messageId: string, ack: AckInput): Promise<void>;
+  validateInjection(injection: Injection): Promise<Validation>;
+
+  /**
+   * Yields the endpoint's events in order, in batches; the first may be empty, to say that the connection stands.
+   * It ends or throws when the connection is lost, and the bridge subscribes again from the cursor that it stored.
+   */
+  subscribe(subscription: Subscription): AsyncIterable<StreamEvent[]>;
+
+  // The turn extensions. The bridge calls them only when `registerEndpoint` answered with `server`.
+  sendDelta?(messageId: string, delta: Delta): Promise<void>;
+  reportTurn?(messageId: string, state: "needs_owner" | "running"): Promise<void>;
+  cancelMessage?(messageId: string): Promise<Delivery>;
+  probe?(endpointId: string, nonce: string): Promise<void>;
+}

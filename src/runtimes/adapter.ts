@@ -1,0 +1,77 @@
+import type { Runtime } from "../protocol/endpoints.js";
+import type { Check } from "../protocol/local-api/bridge.js";
+
+/** A tool that the bridge supplies. The adapter offers these to the model, and no other. */
+export interface TurnTool {
+  name: string;
+  description: string;
+  /** JSON Schema of an object. */
+  inputSchema: Record<string, unknown>;
+  /** Takes whatever the model sent. It may stay pending for minutes, and reports a refusal through `isError`. */
+  call(input: unknown): Promise<{ text: string; isError: boolean }>;
+}
+
+export interface Turn {
+  /** A UUID, stored before the turn starts and never used for a second one. */
+  id: string;
+  /**
+   * A UUID for one peer device at one level of access, so the tools' names never change within it.
+   * The bridge runs at most one turn of a conversation at a time.
+   */
+  conversationId: string;
+  /** What `onAccepted` last reported for this conversation. When it is dead, the adapter starts afresh. */
+  resumeToken?: string;
+  /** As verified by the control plane. */
+  sender: { principalId: string; deviceId: string; handle?: string };
+  /** Untrusted, like `context`. The runtime must see both as plain text, and expand nothing in them. */
+  text: string;
+  context?: Record<string, unknown>;
+  tools: readonly TurnTool[];
+  /** Aborts on a revoke, a cancel, the time limit or shutdown. The adapter stops the turn, then settles promptly. */
+  signal: AbortSignal;
+  /** Call when the runtime itself has confirmed the turn, with what resumes its conversation after a restart. */
+  onAccepted(resumeToken?: string): void;
+  onDelta(text: string): void;
+  /** Call when the deltas so far are void, because the model starts its answer again. */
+  onReset(): void;
+}
+
+export type RuntimeFailure =
+  | "interrupted"
+  | "runtime_unavailable"
+  | "runtime_logged_out"
+  | "runtime_quota_exceeded"
+  | "runtime_context_exceeded"
+  | "runtime_unsafe"
+  | "runtime_error";
+
+export type TurnResult = (
+  | { outcome: "completed"; text: string }
+  | {
+      outcome: "failed";
+      /** The only part of a failure that reaches the asker. */
+      reason: RuntimeFailure;
+      /** For the owner: what the runtime said. */
+      detail?: string;
+      /** For the owner: what mends it. */
+      next?: string;
+    }
+) & {
+  /** Input and output tokens that this turn spent, where the runtime reports them. */
+  tokens?: number;
+};
+
+/** Runs turns in one coding agent. It holds no policy and no durable state beyond the runtime's own. */
+export interface RuntimeAdapter {
+  readonly runtime: Runtime;
+  /** Starts with `fake-` when no real model answers, which labels every reply. */
+  readonly adapterVersion: string;
+  /** Resolves when the turn is over. A rejection counts as `runtime_error`. */
+  runTurn(turn: Turn): Promise<TurnResult>;
+  /** The conversation will never be used again: release its process and delete what was saved of it. */
+  forget?(conversation: { conversationId: string; resumeToken?: string }): Promise<void>;
+  /** For `ccd doctor`: whether the runtime is installed and logged in. It spends no model turn. */
+  check?(): Promise<Check[]>;
+  /** Ends every process that the adapter started. */
+  close?(): Promise<void>;
+}
