@@ -1,0 +1,155 @@
+import { createParser } from "eventsource-parser";
+import type { Dispatcher } from "undici";
+import type * as z from "zod";
+import { SECOND } from "../base/clock.js";
+import { CcdError } from "../protocol/errors.js";
+import { errorBodySchema } from "../protocol/fields.js";
+import type { ParamName, Route } from "../protocol/route.js";
+
+export interface ApiClientOptions {
+  /** Where the routes are served, without a trailing slash. */
+  baseUrl: string;
+  dispatcher: Dispatcher;
+  /** Asked before each request, so that a rotated token takes effect at once. */
+  token(): string | undefined;
+  /** Words the failure when no answer comes. */
+  unreachable(cause: unknown): CcdError;
+  /** Words a redirect. None is ever followed: the token would go with it. */
+  redirected?(location: URL, requested: URL): CcdError;
+  /** How long a request may stay silent. Default 15 seconds. */
+  timeoutMs?: number;
+}
+
+export interface Call<Path extends string, Query, Body> {
+  params?: Record<ParamName<Path>, string>;
+  query?: Query;
+  body?: Body;
+  signal?: AbortSignal;
+  /** How long this request may stay silent; for a stream, between two chunks. 0 waits for ever. */
+  timeoutMs?: number;
+}
+
+type Response = Dispatcher.ResponseData;
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Calls routes by their table entry, and checks what comes back against it. */
+export class ApiClient {
+  readonly #options: ApiClientOptions;
+
+  constructor(options: ApiClientOptions) {
+    this.#options = options;
+  }
+
+  async call<Path extends string, Query extends z.ZodObject, Body extends z.ZodType, Result extends z.ZodType>(
+    route: Route<Path, Query, Body, Result>,
+    call: Call<Path, z.output<Query>, z.input<Body>> = {},
+  ): Promise<z.output<Result>> {
+    const text = await this.#read(await this.#send(route, call));
+    return this.#parse(route.result, text);
+  }
+
+  /** Yields the events of each chunk: none for a keep-alive. The first batch, when the stream opens, is empty. */
+  async *stream<Path extends string, Query extends z.ZodObject, Result extends z.ZodType>(
+    route: Route<Path, Query, z.ZodType, Result>,
+    call: Call<Path, z.output<Query>, undefined> = {},
+  ): AsyncGenerator<z.output<Result>[]> {
+    const { headers, body } = await this.#send(route, call);
+    const frames: string[] = [];
+    const parser = createParser({ onEvent: ({ data }) => data !== "" && frames.push(data) });
+    const utf8 = new TextDecoder();
+    // Closing the body early reports an abort, which nobody is left to hear.
+    body.on("error", () => {});
+    try {
+      if (!String(headers["content-type"]).startsWith("text/event-stream")) throw this.#unexpected("no event stream");
+      yield [];
+      for await (const chunk of body) {
+        parser.feed(utf8.decode(chunk, { stream: true }));
+        yield frames.splice(0).map((frame) => this.#parse(route.result, frame));
+      }
+    } catch (error) {
+      throw error instanceof CcdError ? error : this.#options.unreachable(error);
+    } finally {
+      body.destroy();
+    }
+  }
+
+  /** Drops the connections, failing any request under way. */
+  async close(): Promise<void> {
+    await this.#options.dispatcher.destroy();
+  }
+
+  async #send(route: Route, call: Call<string, Record<string, unknown>, unknown>): Promise<Response> {
+    const { baseUrl, dispatcher, timeoutMs = 15 * SECOND } = this.#options;
+    const params = new Map<string, string>(Object.entries(call.params ?? {}));
+    const base = new URL(baseUrl);
+    // Built as text, because URL would resolve an id such as ".." into another route.
+    const pathname = route.path.replace(/:(\w+)/g, (_, key: string) => encodeURIComponent(params.get(key) ?? ""));
+    const query = new URLSearchParams();
+    for (const [key, value] of Object.entries(call.query ?? {})) if (value !== undefined) query.set(key, String(value));
+    const path = `${base.pathname.replace(/\/$/, "")}${pathname}${query.size > 0 ? `?${query}` : ""}`;
+
+    const token = this.#options.token();
+    const headers: Record<string, string> = { accept: route.stream ? "text/event-stream" : "application/json" };
+    if (token !== undefined) headers.authorization = `Bearer ${token}`;
+    if (call.body !== undefined) headers["content-type"] = "application/json";
+    const response = await dispatcher
+      .request({
+        origin: base.origin,
+        path,
+        method: route.method,
+        headers,
+        body: call.body === undefined ? undefined : JSON.stringify(call.body),
+        signal: call.signal,
+        headersTimeout: route.stream ? timeoutMs : (call.timeoutMs ?? timeoutMs),
+        bodyTimeout: call.timeoutMs ?? timeoutMs,
+      })
+      .catch((error: unknown) => {
+        throw this.#options.unreachable(error);
+      });
+    if (response.statusCode >= 300) throw await this.#failure(response, new URL(base.origin + path));
+    return response;
+  }
+
+  #read({ body }: Response): Promise<string> {
+    return body.text().catch((error: unknown) => {
+      throw this.#options.unreachable(error);
+    });
+  }
+
+  async #failure(response: Response, requested: URL): Promise<CcdError> {
+    const { statusCode: status, headers } = response;
+    const text = await this.#read(response);
+    const location = typeof headers.location === "string" ? URL.parse(headers.location, requested.href) : null;
+    if (status < 400 && location && this.#options.redirected) return this.#options.redirected(location, requested);
+    const retryAfterMs = Number(headers["retry-after"]) * SECOND || undefined;
+    const error = errorBodySchema.safeParse(parseJson(text)).data?.error;
+    if (error) {
+      const message = error.message ?? `The request was refused: ${error.code}.`;
+      return new CcdError(error.code, message, { status, next: error.next, issues: error.issues, retryAfterMs });
+    }
+    // A proxy's own page is no verdict of the server's, so it stays retryable, but a size limit will not go away.
+    if (status === 413)
+      return new CcdError("payload_too_large", "A proxy refused the request as too large.", { status });
+    return this.#unexpected(`HTTP ${status}`, retryAfterMs);
+  }
+
+  #parse<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
+    const result = schema.safeParse(parseJson(text));
+    if (result.success) return result.data;
+    throw this.#unexpected("something that is not the ccd protocol");
+  }
+
+  #unexpected(what: string, retryAfterMs?: number): CcdError {
+    return new CcdError("unexpected_response", `${this.#options.baseUrl} answered with ${what}.`, {
+      next: "Check that --server names a running ccd server.",
+      retryAfterMs,
+    });
+  }
+}

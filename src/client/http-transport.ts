@@ -1,0 +1,144 @@
+import { SECOND } from "../base/clock.js";
+import type { AckInput, Delivery, Delta, Injection, Validation } from "../protocol/delivery.js";
+import type {
+  DefaultRoute,
+  Endpoint,
+  EndpointInput,
+  Presence,
+  RouteInput,
+  Session,
+  SessionInput,
+  SessionPatch,
+} from "../protocol/endpoints.js";
+import { hasCode } from "../protocol/errors.js";
+import type { StreamEvent } from "../protocol/events.js";
+import type { Grant, GrantRequest } from "../protocol/grants.js";
+import type { Identity } from "../protocol/identity.js";
+import type { Delegation, DelegationInput, MessageInput, Receipt } from "../protocol/messages.js";
+import { endpointRoutes } from "../protocol/routes/endpoints.js";
+import { grantRoutes } from "../protocol/routes/grants.js";
+import { identityRoutes } from "../protocol/routes/identity.js";
+import { messageRoutes } from "../protocol/routes/messages.js";
+import type { MessageTransport, Subscription } from "../protocol/transport.js";
+import type { ApiClient } from "./api-client.js";
+import { eventFeed } from "./event-feed.js";
+import { serverClient } from "./server-client.js";
+import type { ServerOptions } from "./server-options.js";
+
+/** The protocol over HTTP and Server-Sent Events. It follows no redirect, and retries nothing by itself. */
+export class HttpMessageTransport implements MessageTransport {
+  readonly #api: ApiClient;
+  readonly #idleMs: number;
+  /** A server with the turn extensions greets a new stream at once. Any other may be silent until its first ping. */
+  #serverGreets = false;
+
+  constructor(options: ServerOptions) {
+    this.#api = serverClient(options);
+    this.#idleMs = options.streamTimeoutMs ?? 40 * SECOND;
+  }
+
+  whoami(): Promise<Identity> {
+    return this.#api.call(identityRoutes.whoami);
+  }
+
+  async registerEndpoint(body: EndpointInput): Promise<Endpoint> {
+    const endpoint = await this.#api.call(endpointRoutes.register, { body });
+    this.#serverGreets = endpoint.server !== undefined;
+    return endpoint;
+  }
+
+  heartbeat(id: string, presence?: Presence): Promise<void> {
+    return this.#api.call(endpointRoutes.heartbeat, { params: { id }, body: { presence } });
+  }
+
+  registerSession(id: string, body: SessionInput): Promise<Session> {
+    return this.#api.call(endpointRoutes.registerSession, { params: { id }, body });
+  }
+
+  updateSession(route: RouteInput, body: SessionPatch): Promise<Session> {
+    const params = { id: route.endpointId, handle: route.sessionHandle };
+    return this.#api.call(endpointRoutes.updateSession, { params, body });
+  }
+
+  getDefaultRoute(): Promise<DefaultRoute | undefined> {
+    return this.#api.call(endpointRoutes.getDefaultRoute).catch((error: unknown) => {
+      if (hasCode(error, "no_default_route")) return undefined;
+      throw error;
+    });
+  }
+
+  setDefaultRoute(body: RouteInput): Promise<DefaultRoute> {
+    return this.#api.call(endpointRoutes.setDefaultRoute, { body });
+  }
+
+  requestGrant(body: GrantRequest): Promise<Grant> {
+    return this.#api.call(grantRoutes.request, { body });
+  }
+
+  listGrants(): Promise<Grant[]> {
+    return this.#api.call(grantRoutes.list);
+  }
+
+  getGrant(id: string): Promise<Grant> {
+    return this.#api.call(grantRoutes.get, { params: { id } });
+  }
+
+  acceptGrant(id: string): Promise<Grant> {
+    return this.#api.call(grantRoutes.accept, { params: { id } });
+  }
+
+  declineGrant(id: string): Promise<void> {
+    return this.#api.call(grantRoutes.decline, { params: { id } });
+  }
+
+  revokeGrant(id: string): Promise<void> {
+    return this.#api.call(grantRoutes.revoke, { params: { id } });
+  }
+
+  delegate(body: DelegationInput): Promise<Delegation> {
+    return this.#api.call(messageRoutes.delegate, { body });
+  }
+
+  sendMessage(body: MessageInput): Promise<Receipt> {
+    return this.#api.call(messageRoutes.send, { body });
+  }
+
+  getMessageStatus(id: string): Promise<Delivery> {
+    return this.#api.call(messageRoutes.status, { params: { id } });
+  }
+
+  async acknowledge(id: string, body: AckInput): Promise<void> {
+    await this.#api.call(messageRoutes.acknowledge, { params: { id }, body });
+  }
+
+  validateInjection(body: Injection): Promise<Validation> {
+    return this.#api.call(messageRoutes.validate, { body });
+  }
+
+  subscribe(subscription: Subscription): AsyncIterable<StreamEvent[]> {
+    const idleMs = this.#idleMs;
+    const firstChunkMs = this.#serverGreets ? Math.min(5 * SECOND, idleMs) : idleMs;
+    return eventFeed(this.#api, subscription, { firstChunkMs, idleMs });
+  }
+
+  sendDelta(id: string, body: Delta): Promise<void> {
+    return this.#api.call(messageRoutes.delta, { params: { id }, body });
+  }
+
+  reportTurn(id: string, state: "needs_owner" | "running"): Promise<void> {
+    return this.#api.call(messageRoutes.reportTurn, { params: { id }, body: { state } });
+  }
+
+  cancelMessage(id: string): Promise<Delivery> {
+    return this.#api.call(messageRoutes.cancel, { params: { id } });
+  }
+
+  probe(id: string, nonce: string): Promise<void> {
+    return this.#api.call(endpointRoutes.probe, { params: { id }, body: { nonce } });
+  }
+
+  /** Drops the connections, failing any request under way. */
+  close(): Promise<void> {
+    return this.#api.close();
+  }
+}
