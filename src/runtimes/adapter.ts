@@ -1,6 +1,9 @@
 import type { Runtime } from "../protocol/endpoints.js";
 import type { Check } from "../protocol/local-api/bridge.js";
 
+/** An answer that starts with this is no answer: the rest of it is a question for the owner. */
+export const NEEDS_OWNER_MARKER = "NEEDS_OWNER:";
+
 /** A tool that the bridge supplies. The adapter offers these to the model, and no other. */
 export interface TurnTool {
   name: string;
@@ -27,6 +30,11 @@ export interface Turn {
   text: string;
   context?: Record<string, unknown>;
   tools: readonly TurnTool[];
+  /**
+   * Answer from a copy of the conversation that the owner has open in `folder`. The copy has no tools, not even
+   * `tools`, and is thrown away afterwards. With none open, the turn is an ordinary one.
+   */
+  liveContext?: { folder: string };
   /** Aborts on a revoke, a cancel, the time limit or shutdown. The adapter stops the turn, then settles promptly. */
   signal: AbortSignal;
   /** Call when the runtime itself has confirmed the turn, with what resumes its conversation after a restart. */
@@ -59,6 +67,8 @@ export type TurnResult = (
 ) & {
   /** Input and output tokens that this turn spent, where the runtime reports them. */
   tokens?: number;
+  /** Set when the turn asked for live context. */
+  liveContext?: "used" | "unavailable";
 };
 
 /** Runs turns in one coding agent. It holds no policy and no durable state beyond the runtime's own. */

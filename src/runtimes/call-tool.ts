@@ -1,0 +1,25 @@
+import type { TurnTool } from "./adapter.js";
+
+export type ToolResult = Awaited<ReturnType<TurnTool["call"]>>;
+
+/** Makes a call that a model asked for. It never rejects: whatever goes wrong is a refusal. */
+export async function callTool(tools: readonly TurnTool[], name: string, input: unknown): Promise<ToolResult> {
+  const tool = tools.find((offered) => offered.name === name);
+  if (tool === undefined) return { text: `There is no tool named ${name} in this conversation.`, isError: true };
+  try {
+    return await tool.call(input);
+  } catch {
+    // The error's own text could name the owner's paths, and the model may repeat it to the asker.
+    return { text: `The tool ${name} failed.`, isError: true };
+  }
+}
+
+/** What `work` gives, or undefined as soon as `signal` aborts. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+  });
+}

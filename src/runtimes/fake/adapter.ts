@@ -1,0 +1,75 @@
+import { appendFileSync } from "node:fs";
+import { type Clock, iso, systemClock } from "../../base/clock.js";
+import { VERSION } from "../../base/version.js";
+import { sleep } from "../../base/waker.js";
+import { FAKE_ADAPTER_PREFIX } from "../../protocol/endpoints.js";
+import { NEEDS_OWNER_MARKER, type RuntimeAdapter, type Turn, type TurnResult } from "../adapter.js";
+import { callTool, unlessAborted } from "../call-tool.js";
+
+export interface FakeAdapterOptions {
+  /** How long a turn takes after its first delta. Default 0, which sets no timer. */
+  delayMs?: number;
+  /** A file that gains one JSON line as each turn starts. */
+  logFile?: string;
+  clock?: Clock;
+}
+
+const DELTAS = 4;
+const INTERRUPTED: TurnResult = { outcome: "failed", reason: "interrupted" };
+
+async function answerToolCall(turn: Turn, name: string, json: string): Promise<string> {
+  let input: unknown;
+  try {
+    input = JSON.parse(json);
+  } catch {
+    return `Refused: the input for ${name} is not JSON.`;
+  }
+  const { text, isError } = await callTool(turn.tools, name, input);
+  return isError ? `Refused: ${text}` : text;
+}
+
+async function answerTo(turn: Turn): Promise<string> {
+  const [, tool, json] = /^tool (\S+)(?:\s+(.*))?$/s.exec(turn.text) ?? [];
+  if (tool !== undefined) return answerToolCall(turn, tool, json || "{}");
+  const [, question] = /^needs-owner (.+)$/s.exec(turn.text) ?? [];
+  return question === undefined ? `echo: ${turn.text}` : `${NEEDS_OWNER_MARKER} ${question}`;
+}
+
+/** Cuts between code points, so that each delta is well-formed text. */
+function deltasOf(text: string): string[] {
+  const points = [...text];
+  const cut = (index: number): number => Math.ceil((points.length * index) / DELTAS);
+  return Array.from({ length: DELTAS }, (_, index) => points.slice(cut(index), cut(index + 1)).join(""));
+}
+
+/**
+ * A runtime with no model, for demos and tests. It answers `echo: <text>`, except that `tool NAME JSON` makes
+ * that call and `needs-owner QUESTION` asks for the owner.
+ */
+export function fakeAdapter({ delayMs = 0, logFile, clock = systemClock }: FakeAdapterOptions = {}): RuntimeAdapter {
+  async function run(turn: Turn): Promise<TurnResult> {
+    const { id: turnId, conversationId, sender, text, context, signal } = turn;
+    if (signal.aborted) return INTERRUPTED;
+    if (logFile !== undefined) {
+      const tools = turn.tools.map((tool) => tool.name);
+      const entry = { turnId, conversationId, sender, text, context, tools, at: iso(clock.now()) };
+      appendFileSync(logFile, `${JSON.stringify(entry)}\n`, { mode: 0o600 });
+    }
+    turn.onAccepted(conversationId);
+    const answer = await unlessAborted(answerTo(turn), signal);
+    if (answer === undefined) return INTERRUPTED;
+    for (const [index, delta] of deltasOf(answer).entries()) {
+      if (index > 0 && delayMs > 0) await sleep(clock, delayMs / (DELTAS - 1), signal);
+      if (signal.aborted) return INTERRUPTED;
+      if (delta !== "") turn.onDelta(delta);
+    }
+    return { outcome: "completed", text: answer };
+  }
+
+  return {
+    runtime: "claude-code",
+    adapterVersion: `${FAKE_ADAPTER_PREFIX}${VERSION}`,
+    runTurn: async (turn) => ({ ...(await run(turn)), ...(turn.liveContext && { liveContext: "unavailable" }) }),
+    check: async () => [{ name: "runtime", ok: true, detail: "The fake runtime: it echoes, and no model answers." }],
+  };
+}
