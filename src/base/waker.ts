@@ -40,3 +40,11 @@ export class Waker {
 export async function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
   await new Waker(clock).wait(signal, ms);
 }
+
+/** Stops waiting after `ms`, resolving to undefined. The work itself goes on. */
+export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(ms, () => resolve(undefined));
+    work.finally(cancel).then(resolve, reject);
+  });
+}

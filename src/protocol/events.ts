@@ -65,3 +65,5 @@ export const eventSchema = z
   })
   .meta({ id: "Event" });
 export type StreamEvent = z.infer<typeof eventSchema>;
+
+export type EventData<Type extends EventBody["type"]> = Extract<EventBody, { type: Type }>["data"];

@@ -13,6 +13,8 @@ export const REASONS = {
   runtime_context_exceeded: "The conversation no longer fits the model's context. Ask again to start a fresh one.",
   runtime_unsafe: "The owner's runtime could not be locked down, so nothing was run.",
   runtime_error: "The owner's runtime failed.",
+  reply_refused: "The server or a proxy refused the reply. The owner has it in `ccd history`.",
+  route_changed: "This bridge now runs as another endpoint, so the ask cannot go on.",
   wrong_target: "The message was not addressed to this route.",
   endpoint_not_owned: "The endpoint belongs to another device.",
   delivery_terminal: "The message's delivery has already ended.",
@@ -27,6 +29,7 @@ export type ReasonCode = keyof typeof REASONS;
 
 /** What an open ask is waiting for. Waiting is never a failure. */
 export const WAITS = {
+  sending: "Sending.",
   server: "Waiting for the server to be reachable.",
   consent: "Waiting for the owner to accept the connection request.",
   recipient_offline: "Waiting for the owner's bridge to come online.",

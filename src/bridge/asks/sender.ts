@@ -1,0 +1,84 @@
+import { isRefusal } from "../../protocol/errors.js";
+import type { AskInput } from "../../protocol/local-api/asks.js";
+import type { Delegation, DelegationInput } from "../../protocol/messages.js";
+import { grantStateCode } from "../../protocol/states.js";
+import { type BridgeContext, retrying } from "../context.js";
+import { noteGrant } from "../grants.js";
+import { Lanes } from "../lanes.js";
+import type { AskRow, SpoolTx } from "../spool/tables.js";
+import { TOPIC } from "../spool/topics.js";
+import { adoptEarlyReply } from "./answers.js";
+import { endAsk, findAsk, inputOf, isOpen, retract, updateAsk } from "./store.js";
+
+/** The same body every time, so that the server sends one task however often it is posted. */
+function delegationOf(id: string, input: AskInput, sessionHandle: string): DelegationInput {
+  return {
+    target: { kind: "person_default_runtime", principalId: input.to },
+    task: input.project === undefined ? input.task : { text: input.task, projectAccessId: input.project },
+    context: input.context,
+    sessionHandle,
+    clientMessageId: id,
+    correlationId: input.correlationId ?? id,
+    requestedTtlMinutes: input.ttlMinutes,
+  };
+}
+
+/** Events may have overtaken the server's answer, so each step looks at what has arrived in the meantime. */
+async function recordDelegation(tx: SpoolTx, ask: AskRow, delegation: Delegation, now: number): Promise<void> {
+  const grant = delegation.communicationSession;
+  const deadline = grant.grantExpiresAt ?? grant.requestExpiresAt;
+  const receipt = delegation.status === "delegated" ? delegation.receipt : undefined;
+  // Only the stream may say that a grant has ended, because a reply may be ahead of that news.
+  const status = await noteGrant(tx, { id: grant.id, status: receipt ? "active" : "pending", deadline });
+  const link = { grant_id: grant.id, message_id: receipt?.messageId ?? null };
+  if (!isOpen(ask)) {
+    await updateAsk(tx, ask.id, link);
+    if (ask.state === "cancelled") await retract(tx, link);
+  } else if (!receipt) {
+    // A request that is settled already gets one more post, for the server's verdict.
+    const postAgain = status !== "pending" && ask.grant_id !== grant.id;
+    await updateAsk(tx, ask.id, { ...link, state: postAgain ? "sending" : "awaiting_consent" });
+  } else {
+    const waiting = ask.waiting_for ?? (receipt.recipientOnline === false ? "recipient_offline" : "delivery");
+    await updateAsk(tx, ask.id, { ...link, state: "sent", waiting_for: waiting });
+    if (await adoptEarlyReply(tx, ask, { messageId: receipt.messageId, grantId: grant.id }, now)) return;
+    if (status !== "active") await endAsk(tx, ask, { now, reason: grantStateCode(status) });
+  }
+}
+
+async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {
+  const { spool, transport, connection, clock, signal } = context;
+  const route = await connection.whenOnline(signal);
+  const next = await spool.read
+    .selectFrom("asks")
+    .selectAll()
+    .where("state", "=", "sending")
+    .where("peer", "=", peer)
+    .orderBy("seq")
+    .limit(1)
+    .executeTakeFirst();
+  if (!next) return false;
+  const outcome = await transport
+    .delegate(delegationOf(next.id, inputOf(next), route.session_handle))
+    .catch((error: unknown) => {
+      if (isRefusal(error)) return error;
+      throw error;
+    });
+  await spool.write(async (tx) => {
+    const ask = await findAsk(tx.sql, next.id);
+    if (!ask) return;
+    if (!(outcome instanceof Error)) return recordDelegation(tx, ask, outcome, clock.now());
+    const text = [outcome.message, outcome.next].join(" ").trim();
+    return endAsk(tx, ask, { now: clock.now(), reason: outcome.code, reply: { text } });
+  });
+  return true;
+}
+
+/** Sends stored asks: to one person in the order in which they were made, to different people side by side. */
+export async function startAskSender(context: BridgeContext): Promise<void> {
+  const { spool } = context;
+  const lanes = new Lanes((peer) => sendNext(context, peer), retrying(context, "Sending an ask"));
+  spool.notifier.subscribe(TOPIC.asks, lanes.wake);
+  const unsent = await spool.read.selectFrom("asks").select("peer").where("state", "=", "sending").distinct().execute();
+  for (const { peer } of unsent) lanes.wake(peer);
+}

@@ -1,0 +1,109 @@
+import { setMaxListeners } from "node:events";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { type Clock, MINUTE, SECOND, systemClock } from "../base/clock.js";
+import { parseInput } from "../base/json-body.js";
+import { silentLog } from "../base/log.js";
+import { within } from "../base/waker.js";
+import { AskDesk } from "./asks/desk.js";
+import { LiveAsks } from "./asks/live.js";
+import { startAskSender } from "./asks/sender.js";
+import { runChecks } from "./checks.js";
+import type { BridgeContext } from "./context.js";
+import { Inbox } from "./inbox.js";
+import type { Lanes } from "./lanes.js";
+import { Connection } from "./link/connection.js";
+import { runLink } from "./link/link.js";
+import { localApp } from "./local-api/app.js";
+import { listenLocally } from "./local-api/listener.js";
+import type { Bridge, BridgeOptions } from "./options.js";
+import { startOutbox } from "./outbox/sender.js";
+import { openSpool } from "./spool/open.js";
+import { bridgeStatus } from "./status.js";
+import { Scheduler } from "./turns/scheduler.js";
+import { Slots } from "./turns/slots.js";
+
+const limitsSchema = z.object({
+  sessions: z.int().min(1).default(4),
+  turnTimeoutMs: z
+    .number()
+    .positive()
+    .default(10 * MINUTE),
+});
+
+/** What is not sent in this time stays in the spool for the next run. */
+const FAREWELL = 2 * SECOND;
+/** Longer than an adapter has to stop a turn. Past it the spool cannot be written, and the next run reports the turn. */
+const TURNS_END = 15 * SECOND;
+
+async function sayFarewell({ connection, transport }: BridgeContext, outbox: Lanes): Promise<void> {
+  if (!connection.online || !connection.route) return;
+  await outbox.idle();
+  // Presence runs out by itself within a minute.
+  await transport.heartbeat(connection.route.endpoint_id, "offline").catch(() => {});
+}
+
+/** Resolves once the spool and the local API are open. The server need not be up. */
+export async function startBridge(options: BridgeOptions, clock: Clock = systemClock): Promise<Bridge> {
+  const { transport, adapter, log = silentLog, serverUrl } = options;
+  const { sessions, turnTimeoutMs } = parseInput(limitsSchema, options);
+  const file = resolve(options.spool);
+  const spool = await openSpool(file);
+  const closing = new AbortController();
+  const { signal } = closing;
+  setMaxListeners(0, signal);
+  const connection = new Connection();
+  const tellOwner = (title: string, body: string): void => {
+    log.info(`${title}. ${body}`);
+    options.notify?.(title, body);
+  };
+  const context: BridgeContext = { spool, transport, adapter, connection, clock, log, tellOwner, signal };
+
+  const slots = new Slots(sessions);
+  const live = new LiveAsks(spool);
+  const asks = new AskDesk(context, live);
+  const scheduler = new Scheduler(context, slots, turnTimeoutMs);
+  let outbox: Lanes;
+  let closeLocalApi: () => void;
+  try {
+    await scheduler.start();
+    await startAskSender(context);
+    outbox = await startOutbox(context);
+    closeLocalApi = await listenLocally(file, (tokens) =>
+      localApp(tokens, {
+        asks,
+        log,
+        status: () => bridgeStatus(context, { spool: file, server: serverUrl }),
+        check: () => runChecks(context, scheduler),
+      }),
+    );
+  } catch (error) {
+    closing.abort();
+    await scheduler.stop();
+    await spool.close();
+    throw error;
+  }
+  void runLink(context, { server: serverUrl ?? "", receive: new Inbox(context, live, slots).receive });
+
+  async function stop(): Promise<void> {
+    await within(clock, TURNS_END, scheduler.stop());
+    await within(clock, FAREWELL, sayFarewell(context, outbox));
+    closeLocalApi();
+    closing.abort();
+    try {
+      await adapter.close?.();
+    } finally {
+      await spool.close();
+    }
+  }
+
+  let stopped: Promise<void> | undefined;
+  const settle = (): void => {};
+  return {
+    ready: connection.whenOnline(signal).then(settle, settle),
+    ask: (input) => asks.create(input),
+    watch: (id) => asks.watch(id, signal),
+    cancel: (id) => asks.cancel(id),
+    stop: () => (stopped ??= stop()),
+  };
+}

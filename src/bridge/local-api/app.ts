@@ -1,0 +1,69 @@
+import { Hono } from "hono";
+import { streamSSE } from "hono/streaming";
+import { sha256 } from "../../base/ids.js";
+import type { Log } from "../../base/log.js";
+import { answerErrors, type NodeEnv, serveRoute } from "../../base/serve-route.js";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import { askRoutes } from "../../protocol/local-api/asks.js";
+import {
+  type BridgeStatus,
+  bridgeRoutes,
+  type Check,
+  type RunFile,
+  type Scope,
+} from "../../protocol/local-api/bridge.js";
+import type { AskDesk } from "../asks/desk.js";
+
+interface LocalEnv extends NodeEnv {
+  Variables: { scope: Scope };
+}
+export type LocalApp = Hono<LocalEnv>;
+
+export interface LocalServices {
+  asks: AskDesk;
+  status(): Promise<BridgeStatus>;
+  check(): Promise<Check[]>;
+  log: Log;
+}
+
+/** What any front end may do, one that a model drives included. */
+function serveAgentRoutes(app: LocalApp, { asks, status }: LocalServices): void {
+  serveRoute(app, bridgeRoutes.status, status);
+  serveRoute(app, askRoutes.create, ({ body }) => asks.create(body()));
+  serveRoute(app, askRoutes.get, ({ param }) => asks.get(param("id")));
+  serveRoute(app, askRoutes.cancel, ({ param }) => asks.cancel(param("id")));
+  serveRoute(app, askRoutes.history, ({ query }) => asks.history(query()));
+  serveRoute(app, askRoutes.watch, async ({ param, context }) => {
+    const { id } = await asks.get(param("id"));
+    const gone = new AbortController();
+    context.env.outgoing.once("close", () => gone.abort());
+    return streamSSE(context, async (stream) => {
+      for await (const update of asks.watch(id, gone.signal)) await stream.writeSSE({ data: JSON.stringify(update) });
+    });
+  });
+}
+
+export function localApp(tokens: RunFile["tokens"], services: LocalServices): LocalApp {
+  const app: LocalApp = new Hono();
+  // Compared as hashes, so that timing says nothing about a token.
+  const scopes = new Map<string, Scope>([
+    [sha256(`Bearer ${tokens.owner}`), "owner"],
+    [sha256(`Bearer ${tokens.agent}`), "agent"],
+  ]);
+  answerErrors(app, (error) => services.log.warn(`A local request failed: ${messageOf(error)}`));
+  app.use((context, next) => {
+    const scope = scopes.get(sha256(context.req.header("authorization") ?? ""));
+    if (!scope) throw new CcdError("unauthorized", "The token is not one of this bridge's run.");
+    context.set("scope", scope);
+    return next();
+  });
+  serveAgentRoutes(app, services);
+
+  // Every route from here on is the owner's alone, so a new one is closed to models unless it is moved above.
+  app.use((context, next) => {
+    if (context.get("scope") !== "owner") throw new CcdError("forbidden", "Only the owner may do that.");
+    return next();
+  });
+  serveRoute(app, bridgeRoutes.check, services.check);
+  return app;
+}

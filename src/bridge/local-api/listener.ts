@@ -1,0 +1,51 @@
+import { once } from "node:events";
+import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
+import { newId, newSecret } from "../../base/ids.js";
+import { writePrivateFile } from "../../base/private-file.js";
+import { type RunFile, runFileOf } from "../../protocol/local-api/bridge.js";
+import type { LocalApp } from "./app.js";
+
+/** macOS takes 103 bytes, and a longer path is cut without a word. */
+const LONGEST_SOCKET_PATH = 100;
+
+function socketFor(spool: string): { socket: string; leftover?: string } {
+  if (process.platform === "win32") return { socket: `\\\\.\\pipe\\${newId("ccd")}` };
+  const beside = `${spool}.sock`;
+  if (Buffer.byteLength(beside) > LONGEST_SOCKET_PATH) {
+    const folder = mkdtempSync(join(tmpdir(), "ccd-"));
+    return { socket: join(folder, "bridge.sock"), leftover: folder };
+  }
+  // This process holds the spool's lock, so a socket that is there was left by a dead one.
+  rmSync(beside, { force: true });
+  return { socket: beside };
+}
+
+/** Serves the local API on an owner-only socket, and writes the run file that leads to it. Returns what closes it. */
+export async function listenLocally(
+  spool: string,
+  createApp: (tokens: RunFile["tokens"]) => LocalApp,
+): Promise<() => void> {
+  const tokens = { owner: newSecret(), agent: newSecret() };
+  const { socket, leftover } = socketFor(spool);
+  // A library leaves its host's globals alone.
+  const server = createServer(getRequestListener(createApp(tokens).fetch, { overrideGlobalObjects: false }));
+  const close = (): void => {
+    rmSync(runFileOf(spool), { force: true });
+    server.close();
+    server.closeAllConnections();
+    if (leftover) rmSync(leftover, { recursive: true, force: true });
+  };
+  try {
+    await once(server.listen(socket), "listening");
+    if (process.platform !== "win32") chmodSync(socket, 0o600);
+    writePrivateFile(runFileOf(spool), JSON.stringify({ pid: process.pid, socket, tokens } satisfies RunFile));
+  } catch (error) {
+    close();
+    throw error;
+  }
+  return close;
+}

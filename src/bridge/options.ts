@@ -1,0 +1,33 @@
+import type { Log } from "../base/log.js";
+import type { Ask, AskInput, AskUpdate } from "../protocol/local-api/asks.js";
+import type { MessageTransport } from "../protocol/transport.js";
+import type { RuntimeAdapter } from "../runtimes/adapter.js";
+
+export interface BridgeOptions {
+  /** The file that holds this bridge's messages. It is created owner-only, and serves one bridge at a time. */
+  spool: string;
+  transport: MessageTransport;
+  adapter: RuntimeAdapter;
+  /** How many turns may run at once. Default 4. Further peers wait, and take turns. */
+  sessions?: number;
+  /** Default 10 minutes. A turn that takes longer is interrupted, and its ask fails with `turn_timeout`. */
+  turnTimeoutMs?: number;
+  /** Names the control plane in `ccd status`. */
+  serverUrl?: string;
+  /** Default: silent. */
+  log?: Log;
+  /** Called for what the owner should see at once, such as a connection request. */
+  notify?(title: string, body: string): void;
+}
+
+export interface Bridge {
+  /** Resolves when the bridge is first registered and listening, or is stopped. An outage only delays it. */
+  readonly ready: Promise<void>;
+  /** Resolves once the ask is on disk. It is sent when there is consent, also after a restart. */
+  ask(input: AskInput): Promise<Ask>;
+  /** The ask as it stands, then each change and each piece of its reply. The last update is the ask that is over. */
+  watch(id: string): AsyncIterable<AskUpdate>;
+  cancel(id: string): Promise<Ask>;
+  /** Ends running turns as `interrupted`, and closes the adapter and the spool. The transport stays the caller's. */
+  stop(): Promise<void>;
+}

@@ -1,0 +1,32 @@
+import { readRunFile } from "../../base/run-file.js";
+import { lockFile } from "../../db/lock-file.js";
+import { openSqlite, refuseForeignFile, type SqliteFormat } from "../../db/sqlite.js";
+import { CcdError } from "../../protocol/errors.js";
+import { spoolMigrations } from "./migrations.js";
+import type { Spool, SpoolTables } from "./tables.js";
+
+const format: SqliteFormat = {
+  label: "spool",
+  applicationId: Buffer.from("ccdS").readUInt32BE(),
+  migrations: spoolMigrations,
+};
+
+/** Opens a spool for this bridge alone. */
+export async function openSpool(file: string): Promise<Spool> {
+  refuseForeignFile(file, format);
+  const unlock = lockFile(`${file}.lock`);
+  if (!unlock) {
+    const pid = readRunFile(file)?.pid;
+    const holder = pid === undefined ? "A bridge is just starting" : `A bridge (pid ${pid}) is already running`;
+    throw new CcdError("already_running", `${holder} on ${file}.`, {
+      next: "Stop that one, or give this one its own file with --spool FILE.",
+    });
+  }
+  try {
+    const spool = await openSqlite<SpoolTables>(file, format);
+    return { ...spool, close: () => spool.close().finally(unlock) };
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}

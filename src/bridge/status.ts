@@ -1,0 +1,33 @@
+import { VERSION } from "../base/version.js";
+import type { BridgeStatus } from "../protocol/local-api/bridge.js";
+import { OPEN_ASK_STATES } from "./asks/store.js";
+import type { BridgeContext } from "./context.js";
+import { adapterLabel } from "./turns/ending.js";
+
+export async function bridgeStatus(
+  { spool, adapter, connection }: BridgeContext,
+  place: Pick<BridgeStatus, "spool" | "server">,
+): Promise<BridgeStatus> {
+  const count = spool.read.fn.countAll<number>().as("count");
+  const turns = spool.read.selectFrom("turns").select(count);
+  const asks = spool.read.selectFrom("asks").select(count);
+  const { route } = connection;
+  return {
+    pid: process.pid,
+    version: VERSION,
+    ...place,
+    runtime: adapter.runtime,
+    adapterLabel: adapterLabel(adapter),
+    online: connection.online,
+    problem: connection.problem,
+    route: route && {
+      principalId: route.principal_id,
+      deviceId: route.device_id,
+      endpointId: route.endpoint_id,
+      sessionHandle: route.session_handle,
+    },
+    turnsRunning: (await turns.where("state", "=", "running").executeTakeFirstOrThrow()).count,
+    turnsQueued: (await turns.where("state", "=", "queued").executeTakeFirstOrThrow()).count,
+    asksOpen: (await asks.where("state", "in", OPEN_ASK_STATES).executeTakeFirstOrThrow()).count,
+  };
+}

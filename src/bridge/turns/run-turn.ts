@@ -1,0 +1,100 @@
+import { persist } from "../../base/backoff.js";
+import { type Clock, SECOND } from "../../base/clock.js";
+import { messageOf } from "../../protocol/errors.js";
+import { readRequest } from "../../protocol/payloads.js";
+import type { RuntimeAdapter, Turn, TurnResult } from "../../runtimes/adapter.js";
+import { type BridgeContext, retrying } from "../context.js";
+import { enqueueAck } from "../outbox/store.js";
+import type { TurnRow } from "../spool/tables.js";
+import { type Conversation, dropConversations, saveResumeToken } from "./conversations.js";
+import { DeltaSender } from "./delta-sender.js";
+import { answered, failed } from "./ending.js";
+import { peerOf } from "./peer.js";
+import { endTurn, envelopeOf } from "./store.js";
+
+/** How long an adapter has to stop a turn before the bridge goes on without it. */
+const STOP_GRACE = 10 * SECOND;
+
+export interface TurnRun {
+  row: TurnRow;
+  conversation: Conversation;
+  /** Aborting it with a reason code stops the turn for that reason. */
+  control: AbortController;
+  timeLimitMs: number;
+}
+
+/** Resolves to undefined when the adapter ignores the abort. */
+function inject(adapter: RuntimeAdapter, turn: Turn, clock: Clock): Promise<TurnResult | undefined> {
+  return new Promise((resolve) => {
+    let cancelGrace: (() => void) | undefined;
+    const startGrace = (): void => {
+      cancelGrace = clock.after(STOP_GRACE, () => resolve(undefined));
+    };
+    turn.signal.addEventListener("abort", startGrace);
+    void new Promise<TurnResult>((settle) => settle(adapter.runTurn(turn)))
+      .catch((error: unknown): TurnResult => ({ outcome: "failed", reason: "runtime_error", detail: messageOf(error) }))
+      .then((result) => {
+        turn.signal.removeEventListener("abort", startGrace);
+        cancelGrace?.();
+        resolve(result);
+      });
+  });
+}
+
+/** Injects a turn that is validated and marked as running, and stores how it ended. Never rejects. */
+export async function runTurn(context: BridgeContext, run: TurnRun): Promise<TurnResult | undefined> {
+  const { spool, transport, adapter, connection, clock } = context;
+  const { row, conversation, control } = run;
+  const { signal } = control;
+  const { payload, senderHandle } = envelopeOf(row);
+  const request = readRequest(payload);
+  const storing = retrying(context, "Writing to the spool");
+
+  const deltas = new DeltaSender(async (delta) => {
+    if (connection.route?.extended && !signal.aborted) await transport.sendDelta?.(row.message_id, delta);
+  });
+  let accepted: Promise<void> | undefined;
+  const onAccepted = (resumeToken?: string): void => {
+    const first = accepted === undefined;
+    const store = (): Promise<void> =>
+      spool.write(async (tx) => {
+        if (first) await enqueueAck(tx, row.grant_id, row.message_id, "runtime_ack", { runtimeAckId: row.turn_id });
+        if (resumeToken === undefined || resumeToken === conversation.resumeToken) return;
+        await saveResumeToken(tx, conversation.conversationId, resumeToken);
+      });
+    accepted = accepted ? accepted.then(() => persist(store, storing)) : persist(store, storing);
+  };
+
+  const cancelLimit = clock.after(run.timeLimitMs, () => control.abort("turn_timeout"));
+  const turn: Turn = {
+    id: row.turn_id,
+    ...conversation,
+    sender: { ...peerOf(row), handle: senderHandle },
+    text: request.text,
+    context: request.context,
+    tools: [],
+    signal,
+    onAccepted,
+    onDelta: (text) => deltas.add(text),
+    onReset: () => deltas.reset(),
+  };
+  const result = signal.aborted ? undefined : await inject(adapter, turn, clock);
+  cancelLimit();
+  deltas.stop();
+
+  // An answer is the runtime's own word that it took the turn.
+  if (result?.outcome === "completed" && !accepted) onAccepted();
+  await accepted;
+  const reason = signal.aborted ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
+  const ending = result?.outcome === "completed" ? answered(context, result.text) : failed(context, reason);
+  await persist(
+    () =>
+      spool.write(async (tx) => {
+        await endTurn(tx, row.message_id, ending);
+        // The runtime may still be in that turn, and would merge the next one into it.
+        if (!result) await dropConversations(tx, { id: conversation.conversationId });
+      }),
+    storing,
+  );
+  return signal.aborted ? undefined : result;
+}

@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { type Envelope, envelopeSchema } from "../../protocol/messages.js";
+import type { ReplyPayload } from "../../protocol/payloads.js";
+import { describeReason } from "../../protocol/reasons.js";
+import { enqueue, enqueueAck } from "../outbox/store.js";
+import { type EndState, endStateOf, type SpoolTx, type TurnRow } from "../spool/tables.js";
+import { TOPIC } from "../spool/topics.js";
+import { type Peer, peerKey } from "./peer.js";
+
+export const OPEN_TURN_STATES = ["queued", "running"] as const;
+
+export function envelopeOf(turn: TurnRow): Envelope {
+  return envelopeSchema.parse(JSON.parse(turn.envelope));
+}
+
+export function failurePayload(reason: string, text: string = describeReason(reason)): ReplyPayload {
+  return { text, outcome: "failed", reason };
+}
+
+export function findTurn(sql: SpoolTx["sql"], messageId: string): Promise<TurnRow | undefined> {
+  return sql.selectFrom("turns").selectAll().where("message_id", "=", messageId).executeTakeFirst();
+}
+
+export function oldestTurn(sql: SpoolTx["sql"], peer: Peer, state: TurnRow["state"]): Promise<TurnRow | undefined> {
+  return sql
+    .selectFrom("turns")
+    .selectAll()
+    .where("state", "=", state)
+    .where("peer_principal", "=", peer.principalId)
+    .where("peer_device", "=", peer.deviceId)
+    .orderBy("seq")
+    .limit(1)
+    .executeTakeFirst();
+}
+
+/** Stores a message with the id of its one turn. A message that is here already changes nothing. */
+export async function queueTurn(
+  tx: SpoolTx,
+  { grantId, ...envelope }: Envelope & { grantId: string },
+  { now, busy }: { now: number; busy: boolean },
+): Promise<void> {
+  if (await findTurn(tx.sql, envelope.id)) return;
+  const peer = { principalId: envelope.senderPrincipalId, deviceId: envelope.senderDeviceId };
+  const waits = busy || (await oldestTurn(tx.sql, peer, "running")) || (await oldestTurn(tx.sql, peer, "queued"));
+  await tx.sql
+    .insertInto("turns")
+    .values({
+      message_id: envelope.id,
+      turn_id: randomUUID(),
+      grant_id: grantId,
+      peer_principal: peer.principalId,
+      peer_device: peer.deviceId,
+      envelope: JSON.stringify(envelope),
+      state: "queued",
+      created_at: now,
+    })
+    .execute();
+  await enqueueAck(tx, grantId, envelope.id, "device_ack");
+  if (waits) await enqueueAck(tx, grantId, envelope.id, "runtime_pending", { resultCode: "queued_busy" });
+  tx.notify(TOPIC.turns, peerKey(peer));
+}
+
+/** False when the turn ended while it was being validated. From here on it is never injected again. */
+export async function markRunning(tx: SpoolTx, turn: TurnRow): Promise<boolean> {
+  const { numUpdatedRows } = await tx.sql
+    .updateTable("turns")
+    .set({ state: "running" })
+    .where("seq", "=", turn.seq)
+    .where("state", "=", "queued")
+    .executeTakeFirstOrThrow();
+  return numUpdatedRows > 0n;
+}
+
+export interface TurnEnding {
+  now: number;
+  /** Absent for an answer. */
+  reason?: string;
+  /** What the asker is sent. Absent when the server already knows of the ending, or would pass nothing on. */
+  reply?: ReplyPayload;
+}
+
+/** The one way in which a turn ends. The first ending stands, so a late result never follows a revoke or a cancel. */
+export async function endTurn(tx: SpoolTx, messageId: string, { now, reason, reply }: TurnEnding): Promise<void> {
+  const state: EndState = endStateOf(reason);
+  const ended = await tx.sql
+    .updateTable("turns")
+    .set({ state, reason: reason ?? null, reply: reply ? JSON.stringify(reply) : null, ended_at: now })
+    .where("message_id", "=", messageId)
+    .where("state", "in", OPEN_TURN_STATES)
+    .returning("grant_id")
+    .executeTakeFirst();
+  if (!ended) return;
+  if (reply) await enqueue(tx, ended.grant_id, { type: "reply", messageId });
+  tx.notify(TOPIC.turnEnded(messageId));
+}
+
+/** Ends the open turns of one grant, or of all, without a reply. */
+export async function endOpenTurns(
+  tx: SpoolTx,
+  { grantId, reason, now }: { grantId?: string; reason: string; now: number },
+): Promise<void> {
+  const open = tx.sql.selectFrom("turns").select("message_id").where("state", "in", OPEN_TURN_STATES);
+  const turns = await (grantId === undefined ? open : open.where("grant_id", "=", grantId)).execute();
+  for (const turn of turns) await endTurn(tx, turn.message_id, { reason, now });
+}
