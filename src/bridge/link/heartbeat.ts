@@ -6,10 +6,10 @@ import { checkOverdueGrants } from "../grants.js";
 import type { Route } from "./connection.js";
 
 const TICK = 5 * SECOND;
-/** Three to the minute after which the server counts an endpoint as offline. */
-const TICKS_A_BEAT = 4;
+/** The server counts an endpoint as offline after a minute without one. */
+const BEAT = 18 * SECOND;
 /** A tick that comes this late was not late: the machine slept, and its sockets are dead without knowing it. */
-const SLEEP_GAP = 15 * SECOND;
+const SLEEP_GAP = 30 * SECOND;
 
 export async function publishRoute({ transport }: BridgeContext, route: Route): Promise<void> {
   await transport.setDefaultRoute({ endpointId: route.endpoint_id, sessionHandle: route.session_handle });
@@ -24,14 +24,16 @@ export async function keepRoute(context: BridgeContext, route: Route): Promise<v
 /** Runs until aborted, and rejects when the connection should be made anew. */
 export async function keepAlive(context: BridgeContext, route: Route, signal: AbortSignal): Promise<void> {
   const { clock, transport } = context;
-  for (let tick = 1; ; tick++) {
+  let lastBeat = clock.now();
+  for (;;) {
     const before = clock.now();
     await sleep(clock, TICK, signal);
     if (signal.aborted) return;
-    if (Math.abs(clock.now() - before - TICK) > SLEEP_GAP) {
+    if (Math.abs(clock.now() - before) > SLEEP_GAP) {
       throw new CcdError("server_unreachable", "The clock jumped, as it does after sleep.");
     }
-    if (tick % TICKS_A_BEAT !== 0) continue;
+    if (Math.abs(clock.now() - lastBeat) < BEAT) continue;
+    lastBeat = clock.now();
     await transport.heartbeat(route.endpoint_id);
     await keepRoute(context, route);
     await checkOverdueGrants(context);
