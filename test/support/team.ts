@@ -67,7 +67,7 @@ async function joinTeam(server, folder, user, { clock, url = server.url, wait = 
     },
     /** A message's delivery on the server, once it passes `test`. */
     async delivery(id, test) {
-      for (let afterRevision; ; ) {
+      for (let afterRevision = -1; ; ) {
         const delivery = await device.api.call(messageRoutes.status, { params: { id }, query: { afterRevision } });
         if (test(delivery)) return delivery;
         afterRevision = delivery.revision;
