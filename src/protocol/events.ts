@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { deltaSchema, turnStatusSchema } from "./delivery.js";
 import { opaqueObject, timestamp } from "./fields.js";
-import { targetKindSchema } from "./grants.js";
+import { consentFields, targetKindSchema } from "./grants.js";
 import { envelopeSchema } from "./messages.js";
 
 const grant = { communicationSessionId: z.string() };
@@ -19,6 +19,8 @@ export const eventBodySchema = z.discriminatedUnion("type", [
       requesterPrincipalId: z.string(),
       requesterDeviceId: z.string(),
       requesterHandle: z.string().optional(),
+      requesterDisplayName: z.string().optional(),
+      requesterDeviceName: z.string().optional(),
       targetKind: targetKindSchema,
       requestedAt: timestamp,
       requestExpiresAt: timestamp,
@@ -26,7 +28,7 @@ export const eventBodySchema = z.discriminatedUnion("type", [
   }),
   z.object({
     type: z.literal("comm.activated"),
-    data: z.object({ ...grant, ...frozenRoute, activatedAt: timestamp, grantExpiresAt: timestamp }),
+    data: z.object({ ...grant, ...frozenRoute, ...consentFields, activatedAt: timestamp, grantExpiresAt: timestamp }),
   }),
   z.object({ type: z.literal("comm.extended"), data: z.object({ ...grant, grantExpiresAt: timestamp }) }),
   z.object({ type: z.literal("comm.declined"), data: z.object(grant) }),

@@ -22,6 +22,19 @@ export const grantRequestSchema = z.object({
 });
 export type GrantRequest = z.infer<typeof grantRequestSchema>;
 
+export const consentModeSchema = z
+  .enum(["timed", "once", "always"])
+  .describe("`timed`: until it expires. `once`: for one ask. `always`: a relationship issues grants by itself");
+export type ConsentMode = z.infer<typeof consentModeSchema>;
+
+export const consentFields = {
+  mode: consentModeSchema.optional(),
+  boundClientMessageId: z.string().optional().describe("The one ask that a `once` grant carries. Others ask again"),
+  relationshipId: z.string().optional().describe("The relationship that an `always` grant rests on"),
+};
+
+const names = { handle: z.string().optional(), displayName: z.string().optional(), deviceName: z.string().optional() };
+
 export const grantSchema = z
   .object({
     id: z.string(),
@@ -30,6 +43,7 @@ export const grantSchema = z
       deviceId: z.string(),
       replyEndpointId: z.string(),
       replySessionHandle: z.string(),
+      ...names,
     }),
     recipient: z.object({
       principalId: z.string(),
@@ -37,6 +51,8 @@ export const grantSchema = z
       targetOfferId: z.string().optional(),
       endpointId: z.string().optional(),
       sessionHandle: z.string().optional(),
+      deviceId: z.string().optional(),
+      ...names,
     }),
     status: z.enum(GRANT_STATUSES),
     capabilities: z.array(z.string()),
@@ -46,6 +62,7 @@ export const grantSchema = z
     activatedAt: timestamp.optional(),
     grantExpiresAt: timestamp.optional(),
     revokedAt: timestamp.optional(),
+    ...consentFields,
   })
   .meta({ id: "Grant" });
 export type Grant = z.infer<typeof grantSchema>;

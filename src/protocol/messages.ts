@@ -30,6 +30,8 @@ export const envelopeSchema = z
     senderPrincipalId: z.string(),
     senderDeviceId: z.string(),
     senderHandle: z.string().optional(),
+    senderDisplayName: z.string().optional(),
+    senderDeviceName: z.string().optional(),
     target: z.object({
       kind: z.enum(["person_default_runtime", "runtime_session", "human_inbox"]),
       principalId: z.string(),
