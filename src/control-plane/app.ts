@@ -1,0 +1,38 @@
+import { Hono } from "hono";
+import { answerErrors, type NodeEnv } from "../base/serve-route.js";
+import { API_PREFIX } from "../protocol/route.js";
+import type { ApiEnv } from "./api.js";
+import { serveAudit } from "./audit/routes.js";
+import { serveEndpoints } from "./endpoints/routes.js";
+import { serveEvents } from "./events/routes.js";
+import type { ExpiryTimer } from "./grants/expiry-timer.js";
+import { serveGrants } from "./grants/routes.js";
+import type { HeldRequests } from "./held-requests.js";
+import { authenticate } from "./identity/authenticate.js";
+import { serveIdentity } from "./identity/routes.js";
+import { serveMessages } from "./messages/routes.js";
+import type { Plane } from "./plane.js";
+
+export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests): Hono<NodeEnv> {
+  const api = new Hono<ApiEnv>();
+  api.use(async (context, next) => {
+    context.set("caller", await authenticate(plane, context.env.incoming.headers.authorization));
+    // Hono would run a HEAD as a GET, and reading events marks them dispatched.
+    if (context.env.incoming.method === "HEAD") return context.notFound();
+    await expiry.catchUp();
+    return next();
+  });
+  serveIdentity(api);
+  serveEndpoints(api, plane);
+  serveGrants(api, plane);
+  serveMessages(api, plane, held);
+  serveEvents(api, plane, held);
+  serveAudit(api, plane);
+
+  const app = new Hono<NodeEnv>();
+  answerErrors(app, plane.report);
+  app.get("/health", (context) => context.json({ ok: true }));
+  app.get("/openapi.json", async (context) => context.json((await import("./openapi.js")).openApiDocument));
+  app.route(API_PREFIX, api);
+  return app;
+}

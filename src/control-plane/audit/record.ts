@@ -1,0 +1,43 @@
+import type { Person, Tx } from "../plane.js";
+
+/** The actor of what time or the server itself does. */
+export const SYSTEM: Person = { principalId: "system" };
+
+export interface Entity {
+  type: string;
+  id: string;
+  /** Both parties to this grant may read the row. */
+  grantId?: string | null;
+}
+
+/** Flat values only, so that a payload cannot end up in the audit. */
+export type Metadata = Record<string, string | number | boolean | null | undefined>;
+
+export function grantEntity({ id }: { id: string }): Entity {
+  return { type: "communication_session", id, grantId: id };
+}
+
+export function messageEntity({ id, grantId }: { id: string; grantId: string | null }): Entity {
+  return { type: "message", id, grantId };
+}
+
+export async function audit(
+  tx: Tx,
+  actor: Person,
+  action: string,
+  entity: Entity,
+  metadata: Metadata = {},
+): Promise<void> {
+  await tx.sql
+    .insertInto("audit")
+    .values({
+      actorId: actor.principalId,
+      action,
+      entityType: entity.type,
+      entityId: entity.id,
+      grantId: entity.grantId ?? null,
+      metadata: JSON.stringify(metadata, (_, value: unknown) => value ?? undefined),
+      createdAt: tx.now,
+    })
+    .execute();
+}

@@ -1,0 +1,115 @@
+import { iso } from "../../base/clock.js";
+import { newId } from "../../base/ids.js";
+import type { Session, SessionInput, SessionPatch } from "../../protocol/endpoints.js";
+import { CcdError } from "../../protocol/errors.js";
+import { audit } from "../audit/record.js";
+import type { Caller, Tx, View } from "../plane.js";
+import type { EndpointRow, SessionRow } from "../store/tables.js";
+import { ownedEndpoint } from "./endpoints.js";
+import { isOnline } from "./presence.js";
+
+export type HostedSession = SessionRow & Pick<EndpointRow, "deviceId" | "isolatesPeers" | "presence" | "lastSeenAt">;
+
+/** Without `endpointId`, the session may be on any of the device's endpoints. */
+interface SessionAddress {
+  endpointId?: string;
+  sessionHandle: string;
+}
+
+export function findSession({ sql }: View, handle: string): Promise<HostedSession | undefined> {
+  return sql
+    .selectFrom("sessions")
+    .innerJoin("endpoints", "endpoints.id", "sessions.endpointId")
+    .selectAll("sessions")
+    .select(["deviceId", "isolatesPeers", "presence", "lastSeenAt"])
+    .where("handle", "=", handle)
+    .executeTakeFirst();
+}
+
+/** Why the session takes no message, if it takes none. */
+export function inboundObstacle(session: SessionRow): "session_closed" | "inbound_disabled" | undefined {
+  if (session.state === "closed") return "session_closed";
+  return session.allowInbound ? undefined : "inbound_disabled";
+}
+
+export function requireInbound(session: SessionRow): void {
+  const obstacle = inboundObstacle(session);
+  if (obstacle) throw new CcdError(obstacle, "The session takes no inbound messages.");
+}
+
+export function isAvailable(session: HostedSession | undefined, now: number): boolean {
+  return session !== undefined && isOnline(session, now) && !inboundObstacle(session);
+}
+
+async function ownedSession(view: View, caller: Caller, address: SessionAddress): Promise<HostedSession> {
+  const session = await findSession(view, address.sessionHandle);
+  if (session?.deviceId !== caller.deviceId || (address.endpointId ?? session.endpointId) !== session.endpointId) {
+    throw new CcdError("session_not_owned", "The session does not belong to this device.");
+  }
+  return session;
+}
+
+export async function ownedOpenSession(view: View, caller: Caller, address: SessionAddress): Promise<HostedSession> {
+  const session = await ownedSession(view, caller, address);
+  if (session.state === "closed") throw new CcdError("session_closed", "The session is closed.");
+  return session;
+}
+
+function toSession(row: SessionRow, { principalId }: Caller): Session {
+  return {
+    sessionHandle: row.handle,
+    endpointId: row.endpointId,
+    principalId,
+    label: row.label,
+    state: row.state,
+    deliveryMode: "managed_stream",
+    capabilities: { liveInject: !!row.liveInject, midTurnSteer: !!row.midTurnSteer, replyEvents: !!row.replyEvents },
+    allowInbound: !!row.allowInbound,
+    allowMidTurnSteer: !!row.allowMidTurnSteer,
+    createdAt: iso(row.createdAt),
+    lastActiveAt: iso(row.lastActiveAt),
+  };
+}
+
+export async function registerSession(
+  tx: Tx,
+  caller: Caller,
+  endpointId: string,
+  input: SessionInput,
+): Promise<Session> {
+  await ownedEndpoint(tx, caller, endpointId);
+  const row: SessionRow = {
+    handle: newId("rs"),
+    endpointId,
+    label: input.label,
+    state: input.state,
+    liveInject: Number(input.capabilities.liveInject),
+    midTurnSteer: Number(input.capabilities.midTurnSteer),
+    replyEvents: Number(input.capabilities.replyEvents),
+    allowInbound: Number(input.allowInbound),
+    allowMidTurnSteer: Number(input.allowMidTurnSteer),
+    createdAt: tx.now,
+    lastActiveAt: tx.now,
+  };
+  await tx.sql.insertInto("sessions").values(row).execute();
+  await audit(tx, caller, "runtime_session.registered", { type: "runtime_session", id: row.handle }, { endpointId });
+  return toSession(row, caller);
+}
+
+export async function updateSession(
+  tx: Tx,
+  caller: Caller,
+  address: SessionAddress,
+  patch: SessionPatch,
+): Promise<Session> {
+  const session = await ownedSession(tx, caller, address);
+  const changes = {
+    state: patch.state ?? session.state,
+    allowInbound: Number(patch.allowInbound ?? session.allowInbound),
+    allowMidTurnSteer: Number(patch.allowMidTurnSteer ?? session.allowMidTurnSteer),
+    lastActiveAt: tx.now,
+  };
+  await tx.sql.updateTable("sessions").set(changes).where("handle", "=", session.handle).execute();
+  await audit(tx, caller, "runtime_session.updated", { type: "runtime_session", id: session.handle }, patch);
+  return toSession({ ...session, ...changes }, caller);
+}

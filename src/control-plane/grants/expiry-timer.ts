@@ -1,0 +1,73 @@
+import { SECOND } from "../../base/clock.js";
+import type { Plane, Tx } from "../plane.js";
+import { TOPIC } from "../topics.js";
+import { applyDeadline } from "./deadline.js";
+
+const GRANTS_A_WRITE = 100;
+const RETRY_DELAY = 5 * SECOND;
+
+/** Resolves to the next deadline, which is in the past if more grants are due. */
+async function applyDueDeadlines(tx: Tx): Promise<number> {
+  const grants = tx.sql.selectFrom("grants").selectAll().orderBy("deadline");
+  for (const grant of await grants.where("deadline", "<=", tx.now).limit(GRANTS_A_WRITE).execute()) {
+    await applyDeadline(tx, grant);
+  }
+  return (await grants.where("deadline", ">", 0).limit(1).executeTakeFirst())?.deadline ?? Infinity;
+}
+
+/** One timer, aimed at the next deadline of any grant. */
+export class ExpiryTimer {
+  readonly #plane: Plane;
+  /** Due from the start, for what ran out while the server was down. */
+  #next = 0;
+  #cancel: (() => void) | undefined;
+  #sweeping: Promise<void> | undefined;
+  #stopped = false;
+
+  constructor(plane: Plane) {
+    this.#plane = plane;
+    plane.notifier.subscribe(TOPIC.deadline, (time) => this.#aimNoLaterThan(Number(time)));
+  }
+
+  /** Resolves once no deadline is overdue. Requests wait for it, because a timer is late after the machine has slept. */
+  async catchUp(): Promise<void> {
+    while (!this.#stopped && (this.#sweeping || this.#next <= this.#plane.clock.now())) {
+      this.#sweeping ??= this.#sweep().finally(() => {
+        this.#sweeping = undefined;
+      });
+      await this.#sweeping;
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancel?.();
+  }
+
+  async #sweep(): Promise<void> {
+    this.#next = Infinity;
+    try {
+      this.#aimNoLaterThan(await this.#plane.write(applyDueDeadlines));
+    } catch (error) {
+      this.#next = 0;
+      this.#arm(RETRY_DELAY);
+      throw error;
+    }
+  }
+
+  #aimNoLaterThan(time: number): void {
+    if (time >= this.#next) return;
+    this.#next = time;
+    this.#arm(time - this.#plane.clock.now());
+  }
+
+  #arm(delay: number): void {
+    this.#cancel?.();
+    if (this.#stopped) return;
+    this.#cancel = this.#plane.clock.after(delay, () => {
+      // A timer can fire a moment early. The sweep then aims it again.
+      this.#next = 0;
+      this.catchUp().catch(this.#plane.report);
+    });
+  }
+}

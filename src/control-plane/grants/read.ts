@@ -1,0 +1,84 @@
+import { iso, optionalIso } from "../../base/clock.js";
+import type { Grant } from "../../protocol/grants.js";
+import type { GrantStatus } from "../../protocol/states.js";
+import type { Person, View } from "../plane.js";
+import { grantOfParty } from "./find.js";
+
+function selectNamedGrants({ sql }: View) {
+  return sql
+    .selectFrom("grants")
+    .innerJoin("principals as requester", "requester.id", "grants.requesterId")
+    .innerJoin("principals as recipient", "recipient.id", "grants.recipientId")
+    .innerJoin("devices as requesterDevice", "requesterDevice.id", "grants.requesterDeviceId")
+    .leftJoin("devices as recipientDevice", "recipientDevice.id", "grants.recipientDeviceId")
+    .selectAll("grants")
+    .select([
+      "requester.handle as requesterHandle",
+      "requester.displayName as requesterName",
+      "requesterDevice.name as requesterDeviceName",
+      "recipient.handle as recipientHandle",
+      "recipient.displayName as recipientName",
+      "recipientDevice.name as recipientDeviceName",
+    ]);
+}
+type NamedGrant = Awaited<ReturnType<ReturnType<typeof selectNamedGrants>["executeTakeFirstOrThrow"]>>;
+
+function toGrant(row: NamedGrant): Grant {
+  return {
+    id: row.id,
+    requester: {
+      principalId: row.requesterId,
+      deviceId: row.requesterDeviceId,
+      replyEndpointId: row.replyEndpointId,
+      replySessionHandle: row.replySessionHandle,
+      handle: row.requesterHandle,
+      displayName: row.requesterName,
+      deviceName: row.requesterDeviceName,
+    },
+    recipient: {
+      principalId: row.recipientId,
+      targetKind: row.targetKind,
+      targetOfferId: row.offerId ?? undefined,
+      endpointId: row.endpointId ?? undefined,
+      sessionHandle: row.sessionHandle ?? undefined,
+      deviceId: row.recipientDeviceId ?? undefined,
+      handle: row.recipientHandle,
+      displayName: row.recipientName,
+      deviceName: row.recipientDeviceName ?? undefined,
+    },
+    status: row.status,
+    capabilities: ["message:send", "message:reply"],
+    requestedTtlMinutes: row.ttlMinutes,
+    requestedAt: iso(row.requestedAt),
+    requestExpiresAt: iso(row.requestExpiresAt),
+    activatedAt: optionalIso(row.activatedAt),
+    grantExpiresAt: optionalIso(row.expiresAt),
+    revokedAt: optionalIso(row.revokedAt),
+    mode: row.mode ?? undefined,
+    boundClientMessageId: row.mode === "once" ? (row.firstAskId ?? undefined) : undefined,
+    relationshipId: row.relationshipId ?? undefined,
+  };
+}
+
+/** For a caller who is known to be a party. */
+export async function describeGrant(view: View, id: string): Promise<Grant> {
+  return toGrant(await selectNamedGrants(view).where("grants.id", "=", id).executeTakeFirstOrThrow());
+}
+
+export async function getGrant(view: View, person: Person, id: string): Promise<Grant> {
+  return describeGrant(view, (await grantOfParty(view, person, id)).id);
+}
+
+export async function listGrants(
+  view: View,
+  person: Person,
+  { status, after, limit }: { status?: GrantStatus; after?: string; limit?: number },
+): Promise<Grant[]> {
+  const { principalId } = person;
+  let query = selectNamedGrants(view)
+    .where((eb) => eb.or([eb.and({ requesterId: principalId, status }), eb.and({ recipientId: principalId, status })]))
+    .orderBy("position");
+  if (after) query = query.where("position", ">", (await grantOfParty(view, person, after)).position);
+  if (limit) query = query.limit(limit);
+  return (await query.execute()).map(toGrant);
+}

@@ -1,0 +1,174 @@
+import type { Generated, Selectable } from "kysely";
+import type { Presence, Runtime, Session } from "../../protocol/endpoints.js";
+import type { ConsentMode, Target } from "../../protocol/grants.js";
+import type { Envelope } from "../../protocol/messages.js";
+import type { AckPhase, DeliveryStatus, GrantStatus, TurnState } from "../../protocol/states.js";
+import type { IdentityTables } from "./identity-tables.js";
+
+export interface EndpointRow {
+  id: string;
+  principalId: string;
+  deviceId: string;
+  runtime: Runtime;
+  bridgeVersion: string;
+  adapterVersion: string;
+  isolatesPeers: number;
+  wantsTurnEvents: number;
+  /** As last announced. Silence overrides it. */
+  presence: Presence;
+  lastSeenAt: number;
+  /** Cursors come from this counter, because a database sequence can commit out of order. */
+  lastCursor: number;
+  /** Its device is revoked, so it gathers no more events. */
+  retired: number;
+}
+
+export interface SessionRow {
+  handle: string;
+  endpointId: string;
+  label: string;
+  state: Session["state"];
+  liveInject: number;
+  midTurnSteer: number;
+  replyEvents: number;
+  allowInbound: number;
+  allowMidTurnSteer: number;
+  createdAt: number;
+  lastActiveAt: number;
+}
+
+export interface OfferRow {
+  id: string;
+  principalId: string;
+  audienceId: string;
+  endpointId: string;
+  sessionHandle: string;
+  label: string;
+  createdAt: number;
+  expiresAt: number;
+  revokedAt: number | null;
+}
+
+interface GrantTable {
+  position: Generated<number>;
+  id: string;
+  status: GrantStatus;
+  requesterId: string;
+  requesterDeviceId: string;
+  replyEndpointId: string;
+  replySessionHandle: string;
+  recipientId: string;
+  targetKind: Target["kind"];
+  offerId: string | null;
+  /** This and the next two are the frozen route, set on acceptance. */
+  recipientDeviceId: string | null;
+  endpointId: string | null;
+  sessionHandle: string | null;
+  mode: ConsentMode | null;
+  /** The client id of the ask that opened the request. A `once` grant carries that ask alone. */
+  firstAskId: string | null;
+  relationshipId: string | null;
+  ttlMinutes: number;
+  lastSequence: number;
+  requestedAt: number;
+  requestExpiresAt: number;
+  activatedAt: number | null;
+  expiresAt: number | null;
+  revokedAt: number | null;
+  /** When time next changes this grant. Null once it has ended. */
+  deadline: number | null;
+}
+export type GrantRow = Selectable<GrantTable>;
+
+/** A message with its delivery and turn. The payload lies apart, so that a change of state never rewrites it. */
+interface MessageTable {
+  position: Generated<number>;
+  id: string;
+  deliveryId: string;
+  clientMessageId: string;
+  /** A hash of the request, which tells a repeat from a conflict. */
+  fingerprint: string;
+  grantId: string | null;
+  fromRequester: number;
+  senderId: string;
+  senderDeviceId: string;
+  senderEndpointId: string | null;
+  targetKind: Envelope["target"]["kind"];
+  recipientId: string;
+  recipientDeviceId: string | null;
+  endpointId: string | null;
+  sessionHandle: string | null;
+  /** Of its dispatch event. */
+  cursor: number | null;
+  kind: string;
+  replyTo: string | null;
+  correlationId: string | null;
+  sequence: number;
+  createdAt: number;
+  status: DeliveryStatus;
+  dispatchedAt: number | null;
+  deviceAckedAt: number | null;
+  runtimePendingAt: number | null;
+  runtimeAckedAt: number | null;
+  terminalAt: number | null;
+  resultCode: string | null;
+  runtimeAckId: string | null;
+  adapterLabel: string | null;
+  turnState: TurnState | null;
+  turnReason: string | null;
+  turnId: string | null;
+  replyMessageId: string | null;
+  /** Its delivery or its turn can still change. */
+  open: number;
+  revision: number;
+}
+export type MessageRow = Selectable<MessageTable>;
+
+interface AttemptTable {
+  position: Generated<number>;
+  id: string;
+  messageId: string;
+  phase: AckPhase;
+  resultCode: string | null;
+  retryable: number;
+  runtimeAckId: string | null;
+  createdAt: number;
+}
+
+export interface EventRow {
+  endpointId: string;
+  cursor: number;
+  type: string;
+  /** JSON. Null for a dispatch, which is built from its message when it is read. */
+  data: string | null;
+  messageId: string | null;
+  /** Roughly, so that a page can be bounded before its payloads are read. */
+  bytes: number;
+  createdAt: number;
+}
+
+interface AuditTable {
+  id: Generated<number>;
+  actorId: string;
+  action: string;
+  entityType: string;
+  entityId: string;
+  grantId: string | null;
+  metadata: string;
+  createdAt: number;
+}
+
+export interface Tables extends IdentityTables {
+  endpoints: EndpointRow;
+  sessions: SessionRow;
+  defaultRoutes: { principalId: string; endpointId: string; sessionHandle: string; updatedAt: number };
+  offers: OfferRow;
+  grants: GrantTable;
+  /** Delegations that wait for consent. Their text stays with the asker until it is given. */
+  parkedAsks: { senderId: string; clientMessageId: string; fingerprint: string; grantId: string };
+  messages: MessageTable;
+  payloads: { messageId: string; json: string };
+  attempts: AttemptTable;
+  events: EventRow;
+  audit: AuditTable;
+}

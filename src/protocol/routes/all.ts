@@ -1,0 +1,17 @@
+import type { Route } from "../route.js";
+import { auditRoutes } from "./audit.js";
+import { endpointRoutes } from "./endpoints.js";
+import { eventRoutes } from "./events.js";
+import { grantRoutes } from "./grants.js";
+import { identityRoutes } from "./identity.js";
+import { messageRoutes } from "./messages.js";
+
+/** Every route below the API's prefix, by group and name. */
+export const API_ROUTES: Record<string, Record<string, Route>> = {
+  identity: identityRoutes,
+  endpoints: endpointRoutes,
+  grants: grantRoutes,
+  messages: messageRoutes,
+  events: eventRoutes,
+  audit: auditRoutes,
+};
