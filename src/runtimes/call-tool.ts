@@ -1,6 +1,6 @@
 import type { TurnTool } from "./adapter.js";
 
-export type ToolResult = Awaited<ReturnType<TurnTool["call"]>>;
+type ToolResult = Awaited<ReturnType<TurnTool["call"]>>;
 
 /** Makes a call that a model asked for. It never rejects: whatever goes wrong is a refusal. */
 export async function callTool(tools: readonly TurnTool[], name: string, input: unknown): Promise<ToolResult> {
@@ -12,14 +12,4 @@ export async function callTool(tools: readonly TurnTool[], name: string, input: 
     // The error's own text could name the owner's paths, and the model may repeat it to the asker.
     return { text: `The tool ${name} failed.`, isError: true };
   }
-}
-
-/** What `work` gives, or undefined as soon as `signal` aborts. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => resolve(undefined);
-    if (signal.aborted) giveUp();
-    signal.addEventListener("abort", giveUp, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
-  });
 }

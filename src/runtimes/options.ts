@@ -18,7 +18,7 @@ export interface AdapterOptions {
   fakeLogFile?: string;
   /** How long an unused process stays. Default five minutes; the next turn then pays for a resume. */
   idleMs?: number;
-  /** Live runtime processes. Default 4; a turn beyond that closes an idle one, or waits for one. */
+  /** Live runtime processes. Default 8; a turn beyond that closes an idle one, or waits for one. */
   maxProcesses?: number;
   /** Refuse to start where no OS sandbox works. Default false: one is used wherever it does. */
   requireSandbox?: boolean;

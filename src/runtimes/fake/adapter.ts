@@ -4,7 +4,8 @@ import { VERSION } from "../../base/version.js";
 import { sleep } from "../../base/waker.js";
 import { FAKE_ADAPTER_PREFIX } from "../../protocol/endpoints.js";
 import { NEEDS_OWNER_MARKER, type RuntimeAdapter, type Turn, type TurnResult } from "../adapter.js";
-import { callTool, unlessAborted } from "../call-tool.js";
+import { callTool } from "../call-tool.js";
+import { INTERRUPTED, settleTurn, unlessAborted } from "../failure.js";
 
 export interface FakeAdapterOptions {
   /** How long a turn takes after its first delta. Default 0, which sets no timer. */
@@ -15,7 +16,6 @@ export interface FakeAdapterOptions {
 }
 
 const DELTAS = 4;
-const INTERRUPTED: TurnResult = { outcome: "failed", reason: "interrupted" };
 
 async function answerToolCall(turn: Turn, name: string, json: string): Promise<string> {
   let input: unknown;
@@ -49,7 +49,6 @@ function deltasOf(text: string): string[] {
 export function fakeAdapter({ delayMs = 0, logFile, clock = systemClock }: FakeAdapterOptions = {}): RuntimeAdapter {
   async function run(turn: Turn): Promise<TurnResult> {
     const { id: turnId, conversationId, sender, text, context, signal } = turn;
-    if (signal.aborted) return INTERRUPTED;
     if (logFile !== undefined) {
       const tools = turn.tools.map((tool) => tool.name);
       const entry = { turnId, conversationId, sender, text, context, tools, at: iso(clock.now()) };
@@ -57,7 +56,6 @@ export function fakeAdapter({ delayMs = 0, logFile, clock = systemClock }: FakeA
     }
     turn.onAccepted(conversationId);
     const answer = await unlessAborted(answerTo(turn), signal);
-    if (answer === undefined) return INTERRUPTED;
     for (const [index, delta] of deltasOf(answer).entries()) {
       if (index > 0 && delayMs > 0) await sleep(clock, delayMs / (DELTAS - 1), signal);
       if (signal.aborted) return INTERRUPTED;
@@ -69,7 +67,7 @@ export function fakeAdapter({ delayMs = 0, logFile, clock = systemClock }: FakeA
   return {
     runtime: "claude-code",
     adapterVersion: `${FAKE_ADAPTER_PREFIX}${VERSION}`,
-    runTurn: async (turn) => ({ ...(await run(turn)), ...(turn.liveContext && { liveContext: "unavailable" }) }),
+    runTurn: (turn) => settleTurn(turn, { ordinary: run }),
     check: async () => [{ name: "runtime", ok: true, detail: "The fake runtime: it echoes, and no model answers." }],
   };
 }

@@ -1,0 +1,121 @@
+import { readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { makePrivateFolder, writePrivateFile } from "../../base/private-file.js";
+import type { AdapterOptions, Environment } from "../options.js";
+import { allowedVariables, homeOf } from "../process/environment.js";
+import type { Setup } from "../process/launcher.js";
+import { type Cloud, cloudLogin, helperObstacle } from "../sandbox/cloud-login.js";
+import type { Mount } from "../sandbox/mounts.js";
+import { readSettingsFile } from "../settings-file.js";
+import { LOCKDOWN_SETTINGS, LOCKDOWN_VARIABLES } from "./lockdown.js";
+
+export interface ClaudeSetup extends Setup {
+  model: string | undefined;
+  settingsFile: string;
+  /** Holds a folder of transcripts for each working folder, the owner's and ours. */
+  projects: string;
+}
+
+/** Every bridge's working folder has this name, which tells their conversations from the owner's. */
+export const WORK_FOLDER = "ccd-teammates";
+
+const optionalText = z.string().optional();
+const ownerSettingsSchema = z.object({
+  model: optionalText,
+  env: z.record(z.string(), z.coerce.string()).optional(),
+  apiKeyHelper: optionalText,
+  awsAuthRefresh: optionalText,
+  awsCredentialExport: optionalText,
+  gcpAuthRefresh: optionalText,
+});
+
+const PROVIDER = [
+  /^ANTHROPIC_(?!LOG$)/,
+  /^CLAUDE_(SECURESTORAGE_)?CONFIG_DIR$/,
+  /^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|GATEWAY|ANTHROPIC_AWS)$/,
+  /^CLAUDE_CODE_(SKIP_\w+_AUTH|OAUTH_TOKEN|CLIENT_(CERT|KEY|KEY_PASSPHRASE)|CERT_STORE|API_KEY_HELPER_TTL_MS)$/,
+];
+
+/** The login with its locks and drafts, and the organisation's policy. */
+const NEEDED_IN_CONFIG = /credentials|\.lock|\.tmp|^\.(claude|config)\.json$|^(remote-settings|policy-limits)\.json$/;
+
+function configFolderOf(env: Environment): string {
+  return env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude");
+}
+
+function cloudOf(env: Environment): Cloud | undefined {
+  const on = (name: string): boolean => /^(1|true|yes|on)$/i.test(env[`CLAUDE_CODE_USE_${name}`] ?? "");
+  if (on("BEDROCK") || on("ANTHROPIC_AWS")) return "aws";
+  if (on("VERTEX")) return "google";
+  return on("FOUNDRY") ? "azure" : undefined;
+}
+
+/** A token refresh takes a lock in the folder and replaces a file in it, so it is shared with all else covered. */
+function loginMounts(config: string, env: Environment): Mount[] {
+  const home = homeOf(env);
+  const entries = readdirSync(config, { withFileTypes: true }).flatMap((entry): Mount[] => {
+    const path = join(config, entry.name);
+    if (NEEDED_IN_CONFIG.test(entry.name)) return entry.isSymbolicLink() ? [{ path, access: "write" }] : [];
+    return entry.isSymbolicLink() ? [] : [{ path, access: "hidden" }];
+  });
+  return [
+    { path: config, access: "write" },
+    ...entries,
+    { path: env.CLAUDE_SECURESTORAGE_CONFIG_DIR ?? "", access: "write" },
+    { path: join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"), access: "read" },
+    { path: env.ANTHROPIC_CONFIG_DIR || join(home, ".config", "anthropic"), access: "write" },
+    { path: join(home, "Library", "Keychains"), access: "write" },
+  ];
+}
+
+/** Our empty working folder, and where Claude Code keeps the transcripts of conversations held there. */
+export function ownFolders({ stateFolder, env }: AdapterOptions): { cwd: string; transcripts: string } {
+  const work = join(stateFolder, "claude-code", WORK_FOLDER);
+  makePrivateFolder(work);
+  const cwd = realpathSync(work);
+  return { cwd, transcripts: join(configFolderOf(env), "projects", cwd.replace(/[^a-zA-Z0-9]/g, "-")) };
+}
+
+/** Takes the owner's login, provider and model from their settings, and nothing else. */
+export function readClaudeSetup(options: AdapterOptions): ClaudeSetup {
+  const config = configFolderOf(options.env);
+  const settings = readSettingsFile(join(config, "settings.json"), JSON.parse, ownerSettingsSchema);
+  const { model, env: fromSettings, ...helpers } = settings;
+  const owner: Environment = { ...options.env, ...fromSettings, CLAUDE_CONFIG_DIR: options.env.CLAUDE_CONFIG_DIR };
+  const cloud = cloudLogin(cloudOf(owner), owner);
+  const helper = Object.keys(helpers)[0];
+
+  const { cwd, transcripts } = ownFolders(options);
+  const state = join(cwd, "..");
+  const scratch = join(state, "tmp");
+  const settingsFile = join(state, "settings.json");
+  makePrivateFolder(scratch);
+  makePrivateFolder(transcripts);
+  // A helper's command may hold a secret, which an argument would show to every user of the machine.
+  writePrivateFile(settingsFile, JSON.stringify({ ...helpers, ...LOCKDOWN_SETTINGS }));
+  const home = homeOf(options.env);
+  return {
+    program: options.claudePath ?? "claude",
+    cwd,
+    env: {
+      ...allowedVariables(owner, (name) => cloud.keeps(name) || PROVIDER.some((pattern) => pattern.test(name))),
+      ...LOCKDOWN_VARIABLES,
+      HOME: home,
+      USERPROFILE: home,
+      TMPDIR: scratch,
+      CLAUDE_CODE_TMPDIR: scratch,
+      XDG_RUNTIME_DIR: scratch,
+    },
+    mounts: [
+      ...loginMounts(config, owner),
+      ...cloud.mounts,
+      { path: transcripts, access: "write" },
+      { path: state, access: "write" },
+    ],
+    sandboxObstacle: helper === undefined ? cloud.sandboxObstacle : helperObstacle(helper),
+    model: options.model ?? (owner.ANTHROPIC_MODEL || model),
+    settingsFile,
+    projects: join(config, "projects"),
+  };
+}

@@ -1,0 +1,103 @@
+import * as z from "zod";
+import { hasCode } from "../../protocol/errors.js";
+import type { Turn, TurnResult } from "../adapter.js";
+import { callTool } from "../call-tool.js";
+import { failedWith, failure, INTERRUPTED, resultOf } from "../failure.js";
+import type { Pooled } from "../process/process-pool.js";
+import { type Command, RuntimeProcess } from "../process/runtime-process.js";
+import { frameMessage } from "../prompt.js";
+import { notificationSchema } from "./notifications.js";
+import { REFUSED, Rpc } from "./rpc.js";
+import { RunningTurn } from "./running-turn.js";
+import { Threads } from "./threads.js";
+
+const accountSchema = z.object({
+  account: z.object({ email: z.string().nullish() }).nullable(),
+  requiresOpenaiAuth: z.boolean(),
+});
+const toolCallSchema = z.object({ threadId: z.string(), tool: z.string(), arguments: z.unknown() });
+
+/** One private `codex app-server`, with a thread for each conversation. */
+export class AppServer implements Pooled {
+  readonly threads: Threads;
+  readonly exited: Promise<unknown>;
+  /** Resolves after the handshake, to whether the provider has the login that it needs. */
+  readonly loggedIn: Promise<boolean>;
+  reusable = false;
+  readonly #process: RuntimeProcess;
+  readonly #rpc: Rpc;
+  /** By thread id. A second turn on a busy thread would merge into the first. */
+  readonly #running = new Map<string, RunningTurn>();
+  #email: string | undefined;
+
+  constructor(command: Command) {
+    const process = new RuntimeProcess(command);
+    this.#process = process;
+    this.#rpc = new Rpc((message) => process.send(message), {
+      notified: (method, params) => {
+        const { data } = notificationSchema.safeParse({ method, params });
+        if (data !== undefined) this.#running.get(data.params.threadId)?.read(data);
+      },
+      asked: async (method, params) => (method === "item/tool/call" ? this.#callTool(params) : undefined),
+    });
+    this.threads = new Threads(this.#rpc, command.cwd);
+    process.onMessage((message) => this.#rpc.receive(message));
+    this.exited = process.exited.then(() => {
+      const detail = `Codex stopped. ${process.complaint}`.trim();
+      for (const { watch } of this.#running.values()) watch.end(() => ({ ...INTERRUPTED, detail }));
+      this.#rpc.end(failure("runtime_unavailable", detail, "See whether `codex` starts in a terminal."));
+    });
+    this.loggedIn = this.#handshake();
+    // A server may be closed before any turn has waited for it.
+    this.loggedIn.catch(() => {});
+  }
+
+  async run(turn: Turn, threadId: string): Promise<TurnResult> {
+    turn.signal.throwIfAborted();
+    const running = new RunningTurn(turn, {
+      id: threadId,
+      email: this.#email,
+      // Codex refuses when the turn has just ended by itself.
+      interrupt: (turnId) =>
+        void this.#rpc.request("turn/interrupt", { threadId, turnId }, z.unknown()).catch(() => {}),
+      kill: this.#process.kill,
+    });
+    this.#running.set(threadId, running);
+    this.#rpc
+      .request("turn/start", { threadId, input: [{ type: "text", text: frameMessage(turn) }] }, z.unknown())
+      .catch((error: unknown) => running.watch.end(() => resultOf(error)));
+    const result = await running.watch.result;
+    this.#running.delete(threadId);
+    // Only a new process sees a new login.
+    if (failedWith(result, "runtime_logged_out") || failedWith(result, "runtime_unsafe")) this.reusable = false;
+    return result;
+  }
+
+  close(): Promise<void> {
+    for (const { watch } of this.#running.values()) watch.stop(INTERRUPTED);
+    return this.#process.close();
+  }
+
+  async #handshake(): Promise<boolean> {
+    await this.#rpc.initialize();
+    try {
+      const { account, requiresOpenaiAuth } = await this.#rpc.request("account/read", {}, accountSchema);
+      this.#email = account?.email ?? undefined;
+      this.reusable = account !== null || !requiresOpenaiAuth;
+    } catch (error) {
+      // Reading a subscription takes the network. When that fails, the turn itself shows whether the login works.
+      if (!hasCode(error, REFUSED)) throw error;
+      this.reusable = true;
+    }
+    return this.reusable;
+  }
+
+  async #callTool(params: unknown): Promise<unknown> {
+    const { data: call } = toolCallSchema.safeParse(params);
+    if (call === undefined) return undefined;
+    const running = this.#running.get(call.threadId);
+    const callable = running?.watch.over === false ? running.turn.tools : [];
+    const { text, isError } = await callTool(callable, call.tool, call.arguments);
+    return { success: !isError, contentItems: [{ type: "inputText", text }] };
+  }
+}

@@ -1,0 +1,26 @@
+// With the owner's own home, Codex would load their AGENTS.md, MCP servers and skills.
+import { renameSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "smol-toml";
+import { newId } from "../../base/ids.js";
+import { writePrivateFile } from "../../base/private-file.js";
+import { LOCKDOWN_CONFIG } from "./lockdown.js";
+
+export function homeVariables(home: string): Record<string, string> {
+  return { HOME: home, USERPROFILE: home, CODEX_HOME: join(home, ".codex") };
+}
+
+/** A link and not a copy, so that a refreshed token reaches the owner's own Codex, and we never read one. */
+export function linkLogin(home: string, loginFile: string): void {
+  const draft = join(home, ".codex", newId("draft"));
+  symlinkSync(loginFile, draft);
+  renameSync(draft, join(home, ".codex", "auth.json"));
+}
+
+/** Without `catalog`, Codex keeps its own list of models, and their tools. */
+export function writeLockedConfig(home: string, config: Record<string, unknown>, catalog?: string): void {
+  const catalogFile = join(home, ".codex", "locked-models.json");
+  if (catalog !== undefined) writePrivateFile(catalogFile, catalog);
+  const settings = { ...config, ...LOCKDOWN_CONFIG, model_catalog_json: catalog && catalogFile };
+  writePrivateFile(join(home, ".codex", "config.toml"), stringify(settings));
+}

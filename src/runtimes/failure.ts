@@ -1,0 +1,58 @@
+import { CcdError, messageOf } from "../protocol/errors.js";
+import type { RuntimeFailure, Turn, TurnResult } from "./adapter.js";
+
+export const INTERRUPTED: TurnResult = { outcome: "failed", reason: "interrupted" };
+
+const THROWN_REASONS: readonly RuntimeFailure[] = [
+  "interrupted",
+  "runtime_unavailable",
+  "runtime_logged_out",
+  "runtime_unsafe",
+];
+
+/** Thrown inside an adapter, it ends the turn with that reason. */
+export function failure(reason: RuntimeFailure, detail: string, next?: string): CcdError {
+  return new CcdError(reason, detail, { next });
+}
+
+export function resultOf(error: unknown): TurnResult {
+  const known = error instanceof CcdError ? error : undefined;
+  const reason = THROWN_REASONS.find((candidate) => candidate === known?.code) ?? "runtime_error";
+  return { outcome: "failed", reason, detail: messageOf(error), next: known?.next };
+}
+
+export function failedWith(result: TurnResult, reason: RuntimeFailure): boolean {
+  return result.outcome === "failed" && result.reason === reason;
+}
+
+/** Settles as `work` does, or rejects as soon as `signal` aborts. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(failure("interrupted", "The turn was stopped."));
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+  });
+}
+
+interface WaysToAnswer {
+  ordinary(turn: Turn): Promise<TurnResult>;
+  /** Gives undefined, before the turn is accepted, when the owner has no conversation to copy in `folder`. */
+  live?(turn: Turn, folder: string): Promise<TurnResult | undefined>;
+}
+
+/** Picks the way to answer, and turns whatever is thrown into a result. */
+export async function settleTurn(turn: Turn, ways: WaysToAnswer): Promise<TurnResult> {
+  const { liveContext, signal, resumeToken } = turn;
+  try {
+    if (signal.aborted) return INTERRUPTED;
+    if (liveContext === undefined) return await ways.ordinary(turn);
+    // A copy is thrown away, so what resumes the peer's own conversation must not change.
+    const inCopy: Turn = { ...turn, tools: [], onAccepted: () => turn.onAccepted(resumeToken) };
+    const fromCopy = await ways.live?.(inCopy, liveContext.folder);
+    if (fromCopy !== undefined) return { ...fromCopy, liveContext: "used" };
+    return { ...(await ways.ordinary(turn)), liveContext: "unavailable" };
+  } catch (error) {
+    return signal.aborted ? INTERRUPTED : resultOf(error);
+  }
+}

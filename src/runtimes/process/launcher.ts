@@ -1,0 +1,103 @@
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import type { Check } from "../../protocol/local-api/bridge.js";
+import { failure } from "../failure.js";
+import type { AdapterOptions } from "../options.js";
+import type { Mount } from "../sandbox/mounts.js";
+import { findSandbox, type Sandbox } from "../sandbox/sandbox.js";
+import { filesNamedIn } from "./environment.js";
+import { findProgram } from "./find-program.js";
+import { type Command, RuntimeProcess } from "./runtime-process.js";
+
+export interface Product {
+  title: string;
+  /** The oldest version whose lockdown has been tested. */
+  oldest: string;
+  install: string;
+  update: string;
+}
+
+/** How a runtime is to be run, given the owner's settings as they are now. */
+export interface Setup {
+  /** A name on the owner's PATH, or a path. */
+  program: string;
+  cwd: string;
+  env: Readonly<Record<string, string>>;
+  /** What it needs beyond the system, its own files and those that `env` names. */
+  mounts: readonly Mount[];
+  /** Why the owner's login would not work in a sandbox. */
+  sandboxObstacle?: string;
+}
+
+export interface Launcher {
+  path: string;
+  version: string;
+  sandbox: Sandbox;
+  /** In the sandbox, where one works. */
+  command(args: readonly string[], changes?: Partial<Pick<Setup, "env" | "mounts">>): Command;
+  /** Only for fixed commands that look for the owner's open conversation, and see no text of a peer's. */
+  unconfined(args: readonly string[], env?: Setup["env"]): Command;
+}
+
+const SANDBOX_REMEDY = "Mend that, or start the bridge without --require-sandbox.";
+
+/** Finds the program, and learns its version and whether it runs in a sandbox by trying it there. */
+async function inspect(product: Product, setup: Setup, { env: ownerEnv }: AdapterOptions): Promise<Launcher> {
+  const program = findProgram(setup.program, ownerEnv);
+  if (program === undefined) {
+    throw failure("runtime_unavailable", `${product.title} was not found as "${setup.program}".`, product.install);
+  }
+  const unconfined: Launcher["unconfined"] = (args, env = setup.env) => ({
+    argv: [...program.argv, ...args],
+    cwd: setup.cwd,
+    env,
+  });
+  const parts = program.parts.map((path): Mount => ({ path, access: "read" }));
+  let sandbox = findSandbox(ownerEnv, setup.sandboxObstacle);
+  const command: Launcher["command"] = (args, { env = setup.env, mounts = setup.mounts } = {}) =>
+    sandbox.confine?.(unconfined(args, env), [...mounts, ...parts, ...filesNamedIn(env)]) ?? unconfined(args, env);
+
+  let probe = await RuntimeProcess.output(command(["--version"]));
+  if (!probe.ok && sandbox.confine !== undefined) {
+    sandbox = { detail: `Off: ${product.title} does not start in the sandbox. ${probe.stderr}`.trim() };
+    probe = await RuntimeProcess.output(command(["--version"]));
+  }
+  const version = probe.ok ? /\d+\.\d+\.\d+/.exec(probe.stdout)?.[0] : undefined;
+  if (version === undefined) {
+    throw failure("runtime_unavailable", `${program.path} gave no version. ${probe.stderr}`.trim(), product.install);
+  }
+  if (version.localeCompare(product.oldest, "en", { numeric: true }) < 0) {
+    const detail = `${product.title} ${version} is older than ${product.oldest}, the oldest that ccd can lock down.`;
+    throw failure("runtime_unsafe", detail, product.update);
+  }
+  return { path: program.path, version, sandbox, command, unconfined };
+}
+
+/** Called before each process starts, because a runtime updates itself under a running bridge. */
+export async function prepareLauncher(product: Product, setup: Setup, options: AdapterOptions): Promise<Launcher> {
+  const launcher = await inspect(product, setup, options);
+  if (options.requireSandbox && launcher.sandbox.confine === undefined) {
+    throw failure("runtime_unsafe", `A sandbox is required. ${launcher.sandbox.detail}`, SANDBOX_REMEDY);
+  }
+  return launcher;
+}
+
+export async function checkRuntime<S extends Setup>(
+  product: Product,
+  readSetup: () => S,
+  options: AdapterOptions,
+  checkLogin: (launcher: Launcher, setup: S) => Promise<Omit<Check, "name">>,
+): Promise<Check[]> {
+  try {
+    const setup = readSetup();
+    const launcher = await inspect(product, setup, options);
+    const ok = launcher.sandbox.confine !== undefined || !options.requireSandbox;
+    return [
+      { name: "runtime", ok: true, detail: `${product.title} ${launcher.version} at ${launcher.path}` },
+      { name: "runtime_login", ...(await checkLogin(launcher, setup)) },
+      { name: "sandbox", ok, detail: launcher.sandbox.detail, next: ok ? undefined : SANDBOX_REMEDY },
+    ];
+  } catch (error) {
+    const next = error instanceof CcdError ? error.next : undefined;
+    return [{ name: "runtime", ok: false, detail: messageOf(error), next }];
+  }
+}
