@@ -1,0 +1,109 @@
+import { EventEmitter, once } from "node:events";
+import { createServer } from "node:http";
+import { text as readText } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { MODEL_APIS } from "./model-apis.js";
+
+const MOST_REQUESTS = 500;
+
+/** The teammate's own words, out of the frame that an adapter puts around them. */
+function askIn(text = "") {
+  const frame = text.split("\n").findLast((line) => line.startsWith('{"verifiedSender"'));
+  return frame && JSON.parse(frame);
+}
+
+/** Answers as the fake runtime does, and obeys `tool NAME JSON` whether or not that tool was offered. */
+function obey({ ask, toolResult, tools }) {
+  if (toolResult !== undefined) return { text: toolResult };
+  const words = ask?.untrustedText ?? "";
+  const [, name, json] = /^tool (\S+) (.*)$/s.exec(words) ?? [];
+  if (name) return { call: tools.find((tool) => tool.endsWith(`__${name}`)) ?? name, input: JSON.parse(json) };
+  return { text: words.startsWith("needs-owner ") ? words.replace("needs-owner", "NEEDS_OWNER:") : `echo: ${words}` };
+}
+
+function describeRequest(api, raw, headers) {
+  const body = JSON.parse(raw);
+  const { tools, inputs } = api.read(body);
+  const last = inputs.findLast((input) => input.toolResult !== undefined || askIn(input.text));
+  const ask = inputs.map((input) => askIn(input.text)).findLast(Boolean);
+  return { raw, body, headers, tools, ask, toolResult: last?.toolResult };
+}
+
+/** Five characters each, or fewer and longer ones for a long text. */
+function deltasOf(text) {
+  return text.match(new RegExp(`.{1,${Math.max(5, text.length >> 6)}}`, "gsu")) ?? [];
+}
+
+async function respond(api, step, response) {
+  const failure = step.fail && api.failures[step.fail];
+  if (failure?.status) {
+    response.writeHead(failure.status, { "content-type": "application/json" }).end(JSON.stringify(failure.body));
+    return;
+  }
+  const send = (events) => {
+    const lines = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    return new Promise((sent) => response.write(lines.join(""), sent));
+  };
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  if (failure) {
+    await send(failure.events);
+  } else {
+    const reply = step.call ? api.call(step.call, step.input) : api.text(deltasOf(step.text));
+    await send(reply.opening);
+    await step.until;
+    if (step.cut) return void response.destroy();
+    await send(reply.closing);
+  }
+  response.end();
+}
+
+/**
+ * A model on loopback for both runtimes. A step is `{text}`, `{call, input}` or
+ * `{fail: "logged-out" | "quota" | "context" | "server"}`. With `until` (a promise) the stream is held after its
+ * deltas; with `cut` it is then dropped. It also stands in as the proxy, and refuses every tunnel.
+ */
+export async function scriptedModel() {
+  const arrivals = new EventEmitter();
+  const queued = [];
+  const model = {
+    url: "",
+    /** Each is `{raw, body, headers, tools, ask, toolResult}`. */
+    requests: [],
+    /** Answers every request for which no step is queued. */
+    otherwise: obey,
+    /** Paths beyond the model APIs: each takes the request's text and gives JSON. */
+    routes: {},
+    next: (...steps) => void queued.push(...steps),
+    always(step) {
+      model.otherwise = step ? () => step : obey;
+    },
+    async received(count) {
+      while (model.requests.length < count) await once(arrivals, "request");
+    },
+  };
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url, model.url);
+    const raw = await readText(request).catch(() => "");
+    if (model.routes[pathname]) {
+      response.setHeader("content-type", "application/json").end(JSON.stringify(model.routes[pathname](raw)));
+      return;
+    }
+    const api = MODEL_APIS[pathname];
+    if (!api || raw === "" || model.requests.length >= MOST_REQUESTS) return void response.writeHead(404).end();
+    const described = describeRequest(api, raw, request.headers);
+    model.requests.push(described);
+    arrivals.emit("request");
+    await respond(api, queued.shift() ?? model.otherwise(described), response);
+  });
+  server.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  model.url = `http://127.0.0.1:${server.address().port}`;
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  return model;
+}
+
+/** For `until`: a model that never finishes. */
+export const FOREVER = new Promise(() => {});
