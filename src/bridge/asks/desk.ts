@@ -1,5 +1,6 @@
 import { parseInput } from "../../base/json-body.js";
 import { Waker } from "../../base/waker.js";
+import { checkCapsule } from "../../protocol/capsule.js";
 import { CcdError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { type Ask, type AskInput, type AskUpdate, askInputSchema } from "../../protocol/local-api/asks.js";
@@ -26,6 +27,7 @@ export class AskDesk {
   async create(unchecked: AskInput): Promise<Ask> {
     const { spool, clock } = this.#context;
     const input = parseInput(askInputSchema, unchecked);
+    if (input.context) input.context = checkCapsule(input.context, input.task);
     const size = payloadBytes([input.task, input.context]);
     if (size > LIMITS.payloadBytes) {
       throw new CcdError("payload_too_large", `An ask may hold ${LIMITS.payloadBytes} bytes; this one has ${size}.`, {
