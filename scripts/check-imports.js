@@ -10,6 +10,7 @@ const modules = {
   "control-plane": { may: ["db/"], because: "the control plane never runs a turn or touches a file" },
   access: { may: [], because: "access decisions depend on local records alone" },
   runtimes: { may: [], because: "a runtime holds no database and no policy: tools arrive as callbacks" },
+  goals: { may: ["client/"], because: "a goal is a set of the bridge's asks, with no store of its own" },
   bridge: {
     may: ["db/", "access/", "runtimes/adapter\\.ts"],
     because: "the bridge works through MessageTransport and RuntimeAdapter, never an implementation",
