@@ -3,7 +3,13 @@ import { Waker } from "../../base/waker.js";
 import { checkCapsule } from "../../protocol/capsule.js";
 import { CcdError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { type Ask, type AskInput, type AskUpdate, askInputSchema } from "../../protocol/local-api/asks.js";
+import {
+  type Ask,
+  type AskInput,
+  type AskUpdate,
+  askInputSchema,
+  type Collection,
+} from "../../protocol/local-api/asks.js";
 import { payloadBytes } from "../../protocol/payloads.js";
 import type { BridgeContext } from "../context.js";
 import type { AskRow } from "../spool/tables.js";
@@ -12,16 +18,20 @@ import { failed } from "../turns/ending.js";
 import { endTurn, findTurn } from "../turns/store.js";
 import type { LiveAsks } from "./live.js";
 import { createAsk, endAsk, findAsk, findAskByMessage, isOpen, retract } from "./store.js";
+import { UnattendedAsks } from "./unattended.js";
+import { markCollected, uncollectedAsks } from "./uncollected.js";
 import { viewOfAsk, viewOfStrayReply, viewOfTurn, waitingFor } from "./view.js";
 
 /** What front ends do with asks. An id is an ask's own, or that of its message. */
 export class AskDesk {
   readonly #context: BridgeContext;
   readonly #live: LiveAsks;
+  readonly #unattended: UnattendedAsks;
 
   constructor(context: BridgeContext, live: LiveAsks) {
     this.#context = context;
     this.#live = live;
+    this.#unattended = new UnattendedAsks(context);
   }
 
   async create(unchecked: AskInput): Promise<Ask> {
@@ -67,6 +77,7 @@ export class AskDesk {
       spool.notifier.subscribe(TOPIC.askChanged(ownId), waker.wake),
       spool.notifier.subscribe(TOPIC.turnEnded(ownId), waker.wake),
       connection.onChange(waker.wake),
+      this.#unattended.attend(ownId),
     ];
     const seen = { ask: "", starts: 0, length: 0 };
     try {
@@ -101,6 +112,16 @@ export class AskDesk {
       .reverse()
       .sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt))
       .slice(-limit);
+  }
+
+  async uncollected(conversation: string): Promise<Ask[]> {
+    const asks = await uncollectedAsks(this.#context.spool.read, conversation);
+    return Promise.all(asks.map((ask) => this.#view(ask)));
+  }
+
+  collect(collection: Collection): Promise<void> {
+    const { spool, clock } = this.#context;
+    return spool.write((tx) => markCollected(tx, collection, clock.now()));
   }
 
   async #findOutgoing(id: string): Promise<AskRow | undefined> {

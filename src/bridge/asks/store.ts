@@ -26,15 +26,18 @@ export function findAskByMessage(sql: SpoolTx["sql"], messageId: string): Promis
   return sql.selectFrom("asks").selectAll().where("message_id", "=", messageId).executeTakeFirst();
 }
 
-/** Stores an ask. The same ask under the same id is the one that is stored already. */
-export async function createAsk(tx: SpoolTx, input: AskInput, now: number): Promise<AskRow> {
+/** Stores an ask. The same ask under the same id is the stored one, now awaited by the conversation that repeats it. */
+export async function createAsk(tx: SpoolTx, { conversation, ...input }: AskInput, now: number): Promise<AskRow> {
   const id = input.clientMessageId ?? newId("ask");
   const json = JSON.stringify({ ...input, clientMessageId: id });
   const known = await findAsk(tx.sql, id);
   if (known) {
     // How long a grant is requested for does not change what is asked.
     const essence = (text: string): unknown => ({ ...JSON.parse(text), ttlMinutes: undefined });
-    if (isDeepStrictEqual(essence(known.input), essence(json))) return known;
+    if (isDeepStrictEqual(essence(known.input), essence(json))) {
+      if (conversation !== undefined && isOpen(known)) await updateAsk(tx, id, { conversation });
+      return known;
+    }
     throw new CcdError("client_message_id_conflict", `The id ${id} already names a different ask.`, {
       next: "Give this ask an id of its own.",
     });
@@ -42,7 +45,7 @@ export async function createAsk(tx: SpoolTx, input: AskInput, now: number): Prom
   tx.notify(TOPIC.asks, input.to);
   return tx.sql
     .insertInto("asks")
-    .values({ id, peer: input.to, input: json, state: "sending", created_at: now })
+    .values({ id, peer: input.to, input: json, state: "sending", conversation, created_at: now })
     .returningAll()
     .executeTakeFirstOrThrow();
 }

@@ -33,6 +33,8 @@ function serveAgentRoutes(app: LocalApp, { asks, status }: LocalServices): void 
   serveRoute(app, askRoutes.get, ({ param }) => asks.get(param("id")));
   serveRoute(app, askRoutes.cancel, ({ param }) => asks.cancel(param("id")));
   serveRoute(app, askRoutes.history, ({ query }) => asks.history(query()));
+  serveRoute(app, askRoutes.uncollected, ({ query }) => asks.uncollected(query().conversation));
+  serveRoute(app, askRoutes.collect, ({ body }) => asks.collect(body()));
   serveRoute(app, askRoutes.watch, async ({ param, context }) => {
     const { id } = await asks.get(param("id"));
     const gone = new AbortController();

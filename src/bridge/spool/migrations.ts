@@ -1,4 +1,5 @@
 import type { Migration } from "../../db/migrate.js";
+import { addLateAnswers } from "./migrations/late-answers.js";
 import { createMessaging } from "./migrations/messaging.js";
 
-export const spoolMigrations: readonly Migration[] = [createMessaging];
+export const spoolMigrations: readonly Migration[] = [createMessaging, addLateAnswers];

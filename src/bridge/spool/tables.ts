@@ -64,6 +64,9 @@ interface AskTable {
   reason: string | null;
   /** JSON: the reply's payload, or `{text}` with the server's words for a refusal. */
   reply: string | null;
+  /** The conversation of the owner's own agent that asked, and when it was shown how the ask ended. */
+  conversation: string | null;
+  collected_at: number | null;
   created_at: number;
   ended_at: number | null;
 }

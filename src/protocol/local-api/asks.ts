@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { name, opaqueObject, storedText, timestamp } from "../fields.js";
+import { name, noContent, opaqueObject, storedText, timestamp } from "../fields.js";
 import { ttlMinutesSchema } from "../grants.js";
 import { LIMITS } from "../limits.js";
 import type { Route } from "../route.js";
@@ -12,6 +12,7 @@ export const askInputSchema = z.object({
   ttlMinutes: ttlMinutesSchema.optional(),
   project: storedText(1024).optional(),
   context: opaqueObject.optional(),
+  conversation: name.optional().describe("Names the conversation that a late answer is offered to. Never sent"),
 });
 export type AskInput = z.infer<typeof askInputSchema>;
 
@@ -51,6 +52,9 @@ export const askUpdateSchema = z.discriminatedUnion("type", [
 ]);
 export type AskUpdate = z.infer<typeof askUpdateSchema>;
 
+const collectionSchema = z.object({ conversation: name, ids: z.array(name).min(1).max(LIMITS.pageSize) });
+export type Collection = z.infer<typeof collectionSchema>;
+
 /** `:id` is an ask's id or its message id. */
 export const askRoutes = {
   create: {
@@ -84,5 +88,20 @@ export const askRoutes = {
       limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).optional().describe("Default 20"),
     }),
     result: z.array(askSchema),
+  },
+  uncollected: {
+    method: "GET",
+    path: "/uncollected-asks",
+    summary: "Up to 20 asks of a conversation whose ending it has not been shown, those that are over first",
+    query: z.object({ conversation: name }),
+    result: z.array(askSchema),
+  },
+  collect: {
+    method: "POST",
+    path: "/collected-asks",
+    summary: "Record that a conversation was shown how these asks of its own ended",
+    body: collectionSchema,
+    result: noContent,
+    status: 204,
   },
 } as const satisfies Record<string, Route>;
