@@ -1,4 +1,5 @@
 import { SECOND } from "../base/clock.js";
+import type { BatchItem } from "../protocol/batch.js";
 import type { AckInput, Delivery, Delta, Injection, Validation } from "../protocol/delivery.js";
 import type {
   DefaultRoute,
@@ -119,6 +120,10 @@ export class HttpMessageTransport implements MessageTransport {
     const idleMs = this.#idleMs;
     const firstChunkMs = this.#serverGreets ? Math.min(5 * SECOND, idleMs) : idleMs;
     return eventFeed(this.#api, subscription, { firstChunkMs, idleMs });
+  }
+
+  sendBatch(items: BatchItem[]): Promise<void> {
+    return this.#api.call(messageRoutes.batch, { body: { items } });
   }
 
   sendDelta(id: string, body: Delta): Promise<void> {

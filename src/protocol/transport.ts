@@ -1,3 +1,4 @@
+import type { BatchItem } from "./batch.js";
 import type { AckInput, Delivery, Delta, Injection, Validation } from "./delivery.js";
 import type {
   DefaultRoute,
@@ -50,6 +51,8 @@ export interface MessageTransport {
   subscribe(subscription: Subscription): AsyncIterable<StreamEvent[]>;
 
   // The turn extensions. The bridge calls them only when `registerEndpoint` answered with `server`.
+  /** All of the items or none, in one round trip. */
+  sendBatch?(items: BatchItem[]): Promise<void>;
   sendDelta?(messageId: string, delta: Delta): Promise<void>;
   reportTurn?(messageId: string, state: "needs_owner" | "running"): Promise<void>;
   cancelMessage?(messageId: string): Promise<Delivery>;

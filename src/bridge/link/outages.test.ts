@@ -46,7 +46,7 @@ test("a turn that ends during an outage is delivered after it, even across a res
 test("600 messages that waited for an offline bridge all arrive with no further nudge", async () => {
   const texts = [];
   const runTurn = async ({ text }) => ({ outcome: "completed", text: String(texts.push(text)) });
-  const { a, b, grantId } = await connectedPair({ adapter: { runtime: "codex", adapterVersion: "1", runTurn } });
+  const { a, b, grantId } = await connectedPair({ adapter: { runtime: "codex", adapterVersion: "fake-1", runTurn } });
   await b.stop();
   const sent = Array.from({ length: 600 }, (_, index) => `message ${index}`);
   let last = "";
@@ -129,5 +129,7 @@ test("on a server that announces no extensions, asks and replies use the baselin
   turn.answer("x".repeat(40_000));
   expect((await a.ending(id)).answer.text).toContain("limit of 32768 bytes");
   await b.local().call(bridgeRoutes.check);
-  expect(proxy.requests.items.filter(({ path }) => /\/(deltas|turn|cancel|probe)$/.test(path))).toEqual([]);
+  expect(proxy.requests.items.filter(({ path }) => /\/(deltas|turn|cancel|probe|batches|shares)$/.test(path))).toEqual(
+    [],
+  );
 });

@@ -1,4 +1,5 @@
 import { hasCode, isRefusal } from "../../protocol/errors.js";
+import type { MessageInput } from "../../protocol/messages.js";
 import { payloadBytes, type ReplyPayload, replyPayloadSchema } from "../../protocol/payloads.js";
 import type { BridgeContext } from "../context.js";
 import type { Route } from "../link/connection.js";
@@ -6,7 +7,7 @@ import type { TurnRow } from "../spool/tables.js";
 import { envelopeOf, failurePayload, findTurn } from "../turns/store.js";
 
 /** The longest start of the reply that fits, saying that it was cut. */
-export function fitReply(payload: ReplyPayload, maxBytes: number): ReplyPayload {
+function fitReply(payload: ReplyPayload, maxBytes: number): ReplyPayload {
   if (payloadBytes(payload) <= maxBytes) return payload;
   const notice = `\n\n[Cut off at the limit of ${maxBytes} bytes. The owner has the whole reply in \`ccd history\`.]`;
   const cut = (length: number): ReplyPayload => ({
@@ -24,9 +25,9 @@ export function fitReply(payload: ReplyPayload, maxBytes: number): ReplyPayload 
   return cut(fits);
 }
 
-async function post({ transport }: BridgeContext, turn: TurnRow, payload: ReplyPayload): Promise<void> {
+function replyMessage(turn: TurnRow, payload: ReplyPayload): MessageInput {
   const { id, target, correlationId } = envelopeOf(turn);
-  await transport.sendMessage({
+  return {
     communicationSessionId: turn.grant_id,
     clientMessageId: `runtime-reply:${target.sessionHandle}:${turn.turn_id}`,
     kind: "text",
@@ -34,16 +35,27 @@ async function post({ transport }: BridgeContext, turn: TurnRow, payload: ReplyP
     replyTo: id,
     correlationId: correlationId ?? id,
     failureReason: payload.outcome === "failed" ? payload.reason : undefined,
-  });
+  };
+}
+
+export async function loadReply(
+  { spool }: BridgeContext,
+  route: Route,
+  messageId: string,
+): Promise<{ turn: TurnRow; message: MessageInput } | undefined> {
+  const turn = await findTurn(spool.read, messageId);
+  if (!turn?.reply) return undefined;
+  const payload = replyPayloadSchema.parse(JSON.parse(turn.reply));
+  return { turn, message: replyMessage(turn, fitReply(payload, route.maxPayloadBytes)) };
 }
 
 export async function sendReply(context: BridgeContext, route: Route, messageId: string): Promise<void> {
-  const { spool } = context;
-  const turn = await findTurn(spool.read, messageId);
-  if (!turn?.reply) return;
-  const payload = replyPayloadSchema.parse(JSON.parse(turn.reply));
+  const { spool, transport, adapter } = context;
+  const reply = await loadReply(context, route, messageId);
+  if (!reply) return;
+  const { turn, message } = reply;
   try {
-    await post(context, turn, fitReply(payload, route.maxPayloadBytes));
+    await transport.sendMessage(message);
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // The history must not show an answer that never left.
@@ -51,6 +63,6 @@ export async function sendReply(context: BridgeContext, route: Route, messageId:
       tx.sql.updateTable("turns").set({ state: "failed", reason: error.code }).where("seq", "=", turn.seq).execute(),
     );
     if (!hasCode(error, "payload_too_large", "invalid_request")) throw error;
-    await post(context, turn, { source: payload.source, ...failurePayload("reply_refused") });
+    await transport.sendMessage(replyMessage(turn, { source: adapter.runtime, ...failurePayload("reply_refused") }));
   }
 }

@@ -43,7 +43,7 @@ test("after the spool is deleted nothing runs again, what was cut ends with a re
   (await owner.turn("done")).answer("answer");
   await a.ending(done);
   // The server hears neither that the next turn started nor how it ended.
-  proxy.rule = ({ path }) => (/\/(ack|messages)$/.test(path) ? { status: 503 } : undefined);
+  proxy.rule = ({ path }) => (/\/(ack|messages|batches)$/.test(path) ? { status: 503 } : undefined);
   const [cut, waiting] = [await a.ask(b, "cut"), await a.ask(b, "waiting")];
   await owner.turn("cut");
   await b.stop();

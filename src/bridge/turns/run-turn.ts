@@ -85,7 +85,8 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
   // An answer is the runtime's own word that it took the turn.
   if (result?.outcome === "completed" && !accepted) onAccepted();
   await accepted;
-  const reason = signal.aborted ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
+  const stopped = signal.aborted;
+  const reason = stopped ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
   const ending = result?.outcome === "completed" ? answered(context, result.text) : failed(context, reason);
   await persist(
     () =>
@@ -96,5 +97,5 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
       }),
     storing,
   );
-  return signal.aborted ? undefined : result;
+  return stopped ? undefined : result;
 }

@@ -42,6 +42,12 @@ export function serveMessages(api: Api, plane: Plane, held: HeldRequests): void 
   writes(routes.acknowledge, async (tx, caller, { param, body }) => ({
     recorded: await acknowledge(tx, caller, param("id"), body()),
   }));
+  writes(routes.batch, async (tx, caller, { body }) => {
+    for (const item of body().items) {
+      if (item.type === "ack") await acknowledge(tx, caller, item.messageId, item.ack);
+      else await sendMessage(tx, caller, item.message);
+    }
+  });
   writes(routes.validate, (tx, caller, { body }) => validateInjection(tx, caller, body()));
   reads(routes.delta, (_, caller, { param, body }) => passDelta(plane, caller, param("id"), body()));
   writes(routes.reportTurn, (tx, caller, { param, body }) => reportTurn(tx, caller, param("id"), body().state));

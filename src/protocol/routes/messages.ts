@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { batchSchema } from "../batch.js";
 import { ackInputSchema, deliverySchema, deltaSchema, injectionSchema, validationSchema } from "../delivery.js";
 import { noContent, paging } from "../fields.js";
 import { LIMITS } from "../limits.js";
@@ -50,6 +51,14 @@ export const messageRoutes = {
     summary: "Report a delivery phase, from the device that owns the target endpoint",
     body: ackInputSchema,
     result: z.object({ recorded: z.enum(["state", "audit_only"]) }),
+  },
+  batch: {
+    method: "POST",
+    path: "/batches",
+    summary: "Acknowledgements and sends, in order and in one commit. If one is refused, none is kept",
+    body: batchSchema,
+    result: noContent,
+    status: 204,
   },
   validate: {
     method: "POST",
