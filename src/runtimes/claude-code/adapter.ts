@@ -11,6 +11,7 @@ import { checkRuntime, type Launcher, type Product, prepareLauncher } from "../p
 import { ProcessPool } from "../process/process-pool.js";
 import { parseJson, RuntimeProcess } from "../process/runtime-process.js";
 import { systemPrompt } from "../prompt.js";
+import type { Mount } from "../sandbox/mounts.js";
 import { Conversation } from "./conversation.js";
 import { LOG_IN } from "./events.js";
 import { lockdownArguments } from "./lockdown.js";
@@ -93,13 +94,10 @@ export async function claudeCodeAdapter(options: AdapterOptions): Promise<Runtim
     const open = await unlessAborted(findOpenConversation(launcher, setup.projects, folder), turn.signal);
     if (open === undefined) return undefined;
     const args = lockdownArguments({ ...setup, prompt: systemPrompt(turn, true), tools: [] });
-    const command = launcher.command(
-      [...args, "--resume", open.sessionId, "--fork-session", "--no-session-persistence"],
-      {
-        mounts: [...setup.mounts, { path: open.transcript, access: "read" }],
-      },
-    );
-    const fork = async (): Promise<Conversation> => new Conversation(command, open.sessionId, []);
+    const forking = ["--resume", open.sessionId, "--fork-session", "--no-session-persistence"];
+    const mounts: Mount[] = [...setup.mounts, { path: open.transcript, access: "read" }];
+    const fork = async (): Promise<Conversation> =>
+      new Conversation(launcher.command([...args, ...forking], { mounts }), open.sessionId, []);
     return pool.use(turn.id, turn.signal, fork, async (copy) => {
       try {
         return await copy.run(turn);

@@ -1,11 +1,13 @@
-import { readdirSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { makePrivateFolder, writePrivateFile } from "../../base/private-file.js";
+import { failure } from "../failure.js";
 import type { AdapterOptions, Environment } from "../options.js";
 import { allowedVariables, homeOf } from "../process/environment.js";
 import type { Setup } from "../process/launcher.js";
 import { type Cloud, cloudLogin, helperObstacle } from "../sandbox/cloud-login.js";
+import { loginFolder } from "../sandbox/login-folder.js";
 import type { Mount } from "../sandbox/mounts.js";
 import { readSettingsFile } from "../settings-file.js";
 import { LOCKDOWN_SETTINGS, LOCKDOWN_VARIABLES } from "./lockdown.js";
@@ -19,6 +21,9 @@ export interface ClaudeSetup extends Setup {
 
 /** Every bridge's working folder has this name, which tells their conversations from the owner's. */
 export const WORK_FOLDER = "ccd-teammates";
+
+/** Past this, Claude Code gives the folder of transcripts a name that we cannot work out. */
+const LONGEST_WORK_FOLDER = 200;
 
 const optionalText = z.string().optional();
 const ownerSettingsSchema = z.object({
@@ -51,21 +56,14 @@ function cloudOf(env: Environment): Cloud | undefined {
   return on("FOUNDRY") ? "azure" : undefined;
 }
 
-/** A token refresh takes a lock in the folder and replaces a file in it, so it is shared with all else covered. */
-function loginMounts(config: string, env: Environment): Mount[] {
+/** Where else a login may be kept. */
+function otherLogins(env: Environment): Mount[] {
   const home = homeOf(env);
-  const entries = readdirSync(config, { withFileTypes: true }).flatMap((entry): Mount[] => {
-    const path = join(config, entry.name);
-    if (NEEDED_IN_CONFIG.test(entry.name)) return entry.isSymbolicLink() ? [{ path, access: "write" }] : [];
-    return entry.isSymbolicLink() ? [] : [{ path, access: "hidden" }];
-  });
   return [
-    { path: config, access: "write" },
-    ...entries,
-    { path: env.CLAUDE_SECURESTORAGE_CONFIG_DIR ?? "", access: "write" },
     { path: join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"), access: "read" },
     { path: env.ANTHROPIC_CONFIG_DIR || join(home, ".config", "anthropic"), access: "write" },
     { path: join(home, "Library", "Keychains"), access: "write" },
+    { path: join(home, "Library", "Preferences", "com.apple.security.plist"), access: "read" },
   ];
 }
 
@@ -84,9 +82,17 @@ export function readClaudeSetup(options: AdapterOptions): ClaudeSetup {
   const { model, env: fromSettings, ...helpers } = settings;
   const owner: Environment = { ...options.env, ...fromSettings, CLAUDE_CONFIG_DIR: options.env.CLAUDE_CONFIG_DIR };
   const cloud = cloudLogin(cloudOf(owner), owner);
+  const logins = [...new Set([config, owner.CLAUDE_SECURESTORAGE_CONFIG_DIR || config])].map((folder) =>
+    loginFolder(folder, ".credentials.json", NEEDED_IN_CONFIG),
+  );
+  const obstacle = [cloud, ...logins].find((each) => each.sandboxObstacle !== undefined)?.sandboxObstacle;
   const helper = Object.keys(helpers)[0];
 
   const { cwd, transcripts } = ownFolders(options);
+  if (cwd.length > LONGEST_WORK_FOLDER) {
+    const detail = `The path ${cwd} is longer than ${LONGEST_WORK_FOLDER} characters.`;
+    throw failure("runtime_unavailable", detail, "Keep the bridge's state in a folder with a shorter path.");
+  }
   const state = join(cwd, "..");
   const scratch = join(state, "tmp");
   const settingsFile = join(state, "settings.json");
@@ -108,12 +114,13 @@ export function readClaudeSetup(options: AdapterOptions): ClaudeSetup {
       XDG_RUNTIME_DIR: scratch,
     },
     mounts: [
-      ...loginMounts(config, owner),
+      ...logins.flatMap((login) => login.mounts),
+      ...otherLogins(owner),
       ...cloud.mounts,
       { path: transcripts, access: "write" },
       { path: state, access: "write" },
     ],
-    sandboxObstacle: helper === undefined ? cloud.sandboxObstacle : helperObstacle(helper),
+    sandboxObstacle: helper === undefined ? obstacle : helperObstacle(helper),
     model: options.model ?? (owner.ANTHROPIC_MODEL || model),
     settingsFile,
     projects: join(config, "projects"),

@@ -10,11 +10,16 @@ export function homeVariables(home: string): Record<string, string> {
   return { HOME: home, USERPROFILE: home, CODEX_HOME: join(home, ".codex") };
 }
 
-/** A link and not a copy, so that a refreshed token reaches the owner's own Codex, and we never read one. */
-export function linkLogin(home: string, loginFile: string): void {
-  const draft = join(home, ".codex", newId("draft"));
-  symlinkSync(loginFile, draft);
-  renameSync(draft, join(home, ".codex", "auth.json"));
+/**
+ * Links and not copies, so that a refreshed token reaches the owner's own Codex, and we never read one.
+ * The lock keeps theirs and ours from spending the same refresh token at once.
+ */
+export function linkLogin(home: string, ownerCodexHome: string): void {
+  for (const file of ["auth.json", "auth.lock"]) {
+    const draft = join(home, ".codex", newId("draft"));
+    symlinkSync(join(ownerCodexHome, file), draft);
+    renameSync(draft, join(home, ".codex", file));
+  }
 }
 
 /** Without `catalog`, Codex keeps its own list of models, and their tools. */

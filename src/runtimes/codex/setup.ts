@@ -7,6 +7,7 @@ import type { AdapterOptions, Environment } from "../options.js";
 import { allowedVariables, homeOf } from "../process/environment.js";
 import type { Setup } from "../process/launcher.js";
 import { cloudLogin, helperObstacle } from "../sandbox/cloud-login.js";
+import { loginFolder } from "../sandbox/login-folder.js";
 import { readSettingsFile } from "../settings-file.js";
 import { homeVariables, linkLogin } from "./private-home.js";
 
@@ -66,15 +67,17 @@ export function readCodexSetup(options: AdapterOptions): CodexSetup {
   for (const folder of ["work", "tmp", "home/.codex"]) makePrivateFolder(join(options.stateFolder, "codex", folder));
   const state = realpathSync(join(options.stateFolder, "codex"));
   const home = join(state, "home");
-  const loginFile = join(ownerHome, "auth.json");
-  linkLogin(home, loginFile);
+  const shared = loginFolder(ownerHome, "auth.json", /^auth\./);
+  linkLogin(home, ownerHome);
   return {
     program: options.codexPath ?? "codex",
     cwd: join(state, "work"),
     home,
     env: { ...allowedVariables(options.env, keeps), ...homeVariables(home), TMPDIR: join(state, "tmp") },
-    mounts: [{ path: state, access: "write" }, { path: loginFile, access: "write" }, ...cloud.mounts],
-    sandboxObstacle: provider?.auth ? helperObstacle(`model_providers.${providerName}.auth`) : cloud.sandboxObstacle,
+    mounts: [...shared.mounts, ...cloud.mounts, { path: state, access: "write" }],
+    sandboxObstacle: provider?.auth
+      ? helperObstacle(`model_providers.${providerName}.auth`)
+      : (cloud.sandboxObstacle ?? shared.sandboxObstacle),
     config: {
       ...carried,
       model: options.model ?? carried.model,

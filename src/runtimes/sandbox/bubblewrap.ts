@@ -14,6 +14,11 @@ function argumentsFor({ path, access }: Mount): string[] {
   return statSync(path).isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
 }
 
+/** A link inside a folder that already shows cannot be mounted on, and needs only its target. */
+function crossesLink(folder: string, path: string): boolean {
+  return realpathSync(path) !== realpathSync(folder) + path.slice(folder.length);
+}
+
 /** Starts from an empty root, so whatever is not listed does not exist. */
 export function bubblewrapArguments(mounts: readonly Mount[], cwd: string): string[] {
   const system = [...SYSTEM, ...CERTIFICATE_STORES].map((path): Mount => ({ path, access: "read" }));
@@ -21,9 +26,7 @@ export function bubblewrapArguments(mounts: readonly Mount[], cwd: string): stri
   for (const mount of withTargets([...system, ...mounts])) {
     const above = placed.findLast(({ path }) => isWithin(mount.path, path));
     const visible = above !== undefined && above.access !== "hidden";
-    const isLink = realpathSync(mount.path) !== mount.path;
-    // A link that already shows cannot be mounted on, and needs only its target.
-    const needless = visible ? isLink && realpathSync(above.path) === above.path : mount.access === "hidden";
+    const needless = visible ? crossesLink(above.path, mount.path) : mount.access === "hidden";
     if (!needless) placed.push(mount);
   }
   return [...ISOLATION, ...FRESH, ...placed.flatMap(argumentsFor), "--chdir", cwd, "--"];
