@@ -40,6 +40,9 @@ export interface Launcher {
 
 const SANDBOX_REMEDY = "Mend that, or start the bridge without --require-sandbox.";
 
+/** The adapters that have said once that they have no sandbox. */
+const warned = new WeakSet<AdapterOptions>();
+
 /** Finds the program, and learns its version and whether it runs in a sandbox by trying it there. */
 async function inspect(product: Product, setup: Setup, { env: ownerEnv }: AdapterOptions): Promise<Launcher> {
   const program = findProgram(setup.program, ownerEnv);
@@ -75,8 +78,11 @@ async function inspect(product: Product, setup: Setup, { env: ownerEnv }: Adapte
 /** Called before each process starts, because a runtime updates itself under a running bridge. */
 export async function prepareLauncher(product: Product, setup: Setup, options: AdapterOptions): Promise<Launcher> {
   const launcher = await inspect(product, setup, options);
-  if (options.requireSandbox && launcher.sandbox.confine === undefined) {
-    throw failure("runtime_unsafe", `A sandbox is required. ${launcher.sandbox.detail}`, SANDBOX_REMEDY);
+  const { confine, detail } = launcher.sandbox;
+  if (confine === undefined) {
+    if (options.requireSandbox) throw failure("runtime_unsafe", `A sandbox is required. ${detail}`, SANDBOX_REMEDY);
+    if (!warned.has(options)) options.log?.warn(`${product.title} runs without a sandbox. ${detail}`);
+    warned.add(options);
   }
   return launcher;
 }

@@ -15,6 +15,7 @@ export interface Sandbox {
 
 /** The sandbox that this system has. Whether it works is learnt by running the runtime in it. */
 export function findSandbox(env: Environment, obstacle?: string): Sandbox {
+  if (env.CCD_SANDBOX === "off") return { detail: "Off: CCD_SANDBOX is set to off." };
   if (obstacle !== undefined) return { detail: `Off: ${obstacle}` };
   const using = (title: string, file: string, argumentsFor: (mounts: Mount[], cwd: string) => string[]): Sandbox => ({
     detail: `On: ${title} hides the owner's files from the runtime.`,

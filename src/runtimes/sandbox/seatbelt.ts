@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { type Mount, withTargets } from "./mounts.js";
 
 /** Where people keep files on a Mac. The rest of the system stays readable. */
@@ -9,8 +10,13 @@ const RULES: Readonly<Record<Mount["access"], (filter: string) => string>> = {
   write: (filter) => `(allow file-read-data file-write* ${filter})`,
 };
 
+function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...foldersAbove(parent)];
+}
+
 /** The last rule that matches wins. Paths travel as parameters, so none is ever parsed as part of the profile. */
-export function seatbeltArguments(mounts: readonly Mount[]): string[] {
+export function seatbeltArguments(mounts: readonly Mount[], cwd: string): string[] {
   const all = withTargets([
     { path: "/dev", access: "write" },
     // The keychain's client library keeps its caches and locks here.
@@ -19,6 +25,10 @@ export function seatbeltArguments(mounts: readonly Mount[]): string[] {
     ...mounts,
   ]);
   const rules = all.map(({ access }, index) => RULES[access](`(subpath (param "P${index}"))`));
-  const profile = ["(version 1)", "(allow default)", "(deny file-write*)", ...rules].join("\n");
-  return [...all.flatMap(({ path }, index) => ["-D", `P${index}=${path}`]), "-p", profile];
+  // A program opens the folders above its own to learn where it is. That shows their names, and no file's content.
+  const above = foldersAbove(cwd);
+  const listing = above.map((_, index) => RULES.read(`(literal (param "P${all.length + index}"))`));
+  const profile = ["(version 1)", "(allow default)", "(deny file-write*)", ...rules, ...listing].join("\n");
+  const paths = [...all.map(({ path }) => path), ...above];
+  return [...paths.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile];
 }
