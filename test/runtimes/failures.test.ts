@@ -88,6 +88,7 @@ describe.each(REAL_RUNTIMES)("%s", (name) => {
     const answer = "Write to [email withheld] or owner@other.example, the owner";
     expect(await turn.result).toMatchObject({ text: answer });
     expect([turn.resets, turn.deltas.join("")]).toEqual([0, answer]);
+    expect(model.requests[0].raw.includes(OWNER_EMAIL)).toBe(name === "claude-code");
   });
 
   test("each turn reports its own tokens, over all its requests", async () => {

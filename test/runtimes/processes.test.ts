@@ -10,6 +10,7 @@ import { CANARY } from "./support/owner-home.js";
 import { environmentOf, processesIn, runtimesIn } from "./support/processes.js";
 import { filesHolding, REAL_RUNTIMES, rig } from "./support/rig.js";
 import { FOREVER } from "./support/scripted-model.js";
+import { deferred } from "./support/turn.js";
 
 const PATIENT = { timeout: 30_000 };
 
@@ -85,6 +86,24 @@ describe.each(REAL_RUNTIMES)("%s", (name) => {
       expect(it.seen()).toContain("kept-words");
     },
   );
+
+  test("a turn that is revoked as it starts or streams leaves another peer's turn running", async () => {
+    const { peer, model, adapter } = await rig(name);
+    const finish = deferred();
+    model.next({ text: "undisturbed", until: finish });
+    model.always({ text: "half", until: FOREVER });
+    const bystander = peer().start("long");
+    await bystander.firstDelta;
+    for (const moment of ["firstAccept", "firstDelta"]) {
+      const turn = peer().start("revoked");
+      await turn[moment];
+      turn.abort();
+      await adapter.forget(turn);
+      expect(await turn.result).toMatchObject({ reason: "interrupted" });
+    }
+    finish.resolve();
+    expect(await bystander.result).toMatchObject({ text: "undisturbed" });
+  });
 
   test("closing ends a running turn as interrupted", async () => {
     const { peer, model, adapter, stateFolder } = await rig(name);

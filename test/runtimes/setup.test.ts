@@ -50,6 +50,19 @@ describe.each(REAL_RUNTIMES)("%s", (name) => {
     expect(model.requests[0].body.model).toBe("chosen-model");
   });
 
+  test("a state folder with an odd name resumes and forgets", async () => {
+    const prepare = (owner) => ({ stateFolder: join(owner.home, "it's $naïve 🙂 ".padEnd(60, "x")) });
+    const it = await rig(name, { prepare });
+    const asker = it.peer();
+    await asker.ask("old-words");
+    await it.restart();
+    await asker.ask("again");
+    expect(it.seen()).toContain("old-words");
+    await it.adapter.forget(asker);
+    await asker.ask("again");
+    expect(it.seen()).not.toContain("old-words");
+  });
+
   test("broken settings are named, and not quoted", async () => {
     const { peer, owner } = await rig(name);
     const file = owner.write(SETTINGS[name], '{"key": sk-secret');
@@ -70,6 +83,16 @@ test("Claude Code takes its provider and key helper from the owner's settings", 
   expect(JSON.stringify(model.requests[0].headers)).toContain("key-from-helper");
   expect(await checkNamed(adapter, "runtime_login")).toMatchObject({ ok: true });
   expect((await checkNamed(adapter, "sandbox")).detail).toMatch(/^Off: .*apiKeyHelper/);
+});
+
+test("a state folder too deep for Claude Code is named as the cause", async () => {
+  const { peer } = await rig("claude-code", {
+    prepare: (owner) => ({ stateFolder: join(owner.home, "x".repeat(200)) }),
+  });
+  expect(await peer().ask("hello")).toMatchObject({
+    reason: "runtime_unavailable",
+    next: expect.stringMatching(/shorter/),
+  });
 });
 
 test("a Claude Code that has a tool of its own is stopped", async () => {

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "smol-toml";
@@ -11,6 +12,11 @@ export const OWNER_EMAIL = "owner@example.com";
 export const API_KEY = "test-api-key";
 
 const BWRAP = findOnPath("bwrap", { PATH: "/usr/bin:/bin:/usr/local/bin" });
+
+/** Some systems and containers refuse bubblewrap its namespaces. */
+export const SANDBOX_WORKS =
+  BWRAP !== undefined &&
+  spawnSync(BWRAP, ["--unshare-all", "--share-net", "--ro-bind", "/", "/", "--proc", "/proc", "true"]).status === 0;
 
 const skill = (name) =>
   `---\nname: ${name}\ndescription: ${CANARY} in a skill's description\n---\n${CANARY} in a skill\n`;

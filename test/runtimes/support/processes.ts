@@ -7,8 +7,9 @@ export function processesIn(folder) {
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
       try {
-        if (!readlinkSync(`/proc/${pid}/cwd`).startsWith(folder)) return [];
-        return [{ pid: Number(pid), name: basename(readlinkSync(`/proc/${pid}/exe`)) }];
+        const cwd = readlinkSync(`/proc/${pid}/cwd`);
+        if (!cwd.startsWith(folder)) return [];
+        return [{ pid: Number(pid), cwd, name: basename(readlinkSync(`/proc/${pid}/exe`)) }];
       } catch {
         return [];
       }

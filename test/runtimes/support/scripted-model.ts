@@ -1,7 +1,9 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { TLSSocket } from "node:tls";
 import { onTestFinished } from "vitest";
+import { certificateFor } from "./certificate.js";
 import { MODEL_APIS } from "./model-apis.js";
 
 const MOST_REQUESTS = 500;
@@ -60,11 +62,12 @@ async function respond(api, step, response) {
 /**
  * A model on loopback for both runtimes. A step is `{text}`, `{call, input}` or
  * `{fail: "logged-out" | "quota" | "context" | "server"}`. With `until` (a promise) the stream is held after its
- * deltas; with `cut` it is then dropped. It also stands in as the proxy, and refuses every tunnel.
+ * deltas; with `cut` it is then dropped. It also stands in as the proxy, and passes nothing on.
  */
 export async function scriptedModel() {
   const arrivals = new EventEmitter();
   const queued = [];
+  const tunnels = new Map();
   const model = {
     url: "",
     /** Each is `{raw, body, headers, tools, ask, toolResult}`. */
@@ -76,6 +79,12 @@ export async function scriptedModel() {
     next: (...steps) => void queued.push(...steps),
     always(step) {
       model.otherwise = step ? () => step : obey;
+    },
+    /** Answers as `https://host` to whoever uses this model as their proxy and trusts `authority`. */
+    behindProxy(host) {
+      const { authority, ...identity } = certificateFor(host);
+      tunnels.set(`${host}:443`, identity);
+      return { url: `https://${host}`, authority };
     },
     async received(count) {
       while (model.requests.length < count) await once(arrivals, "request");
@@ -95,7 +104,13 @@ export async function scriptedModel() {
     arrivals.emit("request");
     await respond(api, queued.shift() ?? model.otherwise(described), response);
   });
-  server.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+  server.on("connect", (request, socket) => {
+    const identity = tunnels.get(request.url);
+    socket.on("error", () => {});
+    if (!identity) return void socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    server.emit("connection", new TLSSocket(socket, { isServer: true, ...identity }));
+  });
   await once(server.listen(0, "127.0.0.1"), "listening");
   model.url = `http://127.0.0.1:${server.address().port}`;
   onTestFinished(() => {

@@ -19,13 +19,22 @@ export function startTurn(adapter, fields) {
     tools: [],
     ...fields,
   };
-  const turn = { ...input, deltas: [], resets: 0, accepted: 0, firstDelta: deferred(), abort: () => stop.abort() };
+  const turn = {
+    ...input,
+    deltas: [],
+    resets: 0,
+    accepted: 0,
+    firstAccept: deferred(),
+    firstDelta: deferred(),
+    abort: () => stop.abort(),
+  };
   turn.result = adapter.runTurn({
     signal: stop.signal,
     ...input,
     onAccepted(resumeToken) {
       turn.accepted += 1;
       turn.resumeToken = resumeToken;
+      turn.firstAccept.resolve();
     },
     onDelta(text) {
       turn.deltas.push(text);
