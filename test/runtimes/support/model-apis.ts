@@ -1,7 +1,7 @@
 // The two model APIs, as far as the runtimes use them: how to read a request, and the events of each kind of reply.
 import { randomUUID } from "node:crypto";
 
-export const USAGE = { input_tokens: 100, output_tokens: 20 };
+const USAGE = { input_tokens: 100, output_tokens: 20 };
 
 const id = (prefix) => `${prefix}_${randomUUID().replaceAll("-", "")}`;
 const textOf = (content) => (typeof content === "string" ? content : content.map((part) => part.text ?? "").join("\n"));
