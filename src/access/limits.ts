@@ -1,0 +1,19 @@
+const KIB = 1024;
+
+/** Every bound of the broker. Input past one is refused with a message that names it. */
+export const ACCESS_LIMITS = {
+  pathLength: 1024,
+  pathDepth: 40,
+  /** The largest file that is read, searched or written. */
+  fileBytes: 2048 * KIB,
+  /** Characters in one page of any result. */
+  pageLength: 40_000,
+  queryLength: 500,
+  matchesPerPage: 100,
+  ignoreFileBytes: 128 * KIB,
+  ignorePatternLength: 512,
+  /** Each `**` before the end of a pattern multiplies the time that a match can take. */
+  globstarsPerPattern: 2,
+  /** Patterns with more than one such `**` in one ignore file. */
+  costlyPatterns: 50,
+} as const;

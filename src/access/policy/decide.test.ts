@@ -1,0 +1,69 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { decide } from "./decide.js";
+
+const edit = { preset: "edit-project" };
+
+test.each([
+  [{ preset: "chat-only" }, "read", "a.ts", "deny", "chat_only"],
+  [{ preset: "read-project" }, "read", "a.ts", "allow", "allowed"],
+  [{ preset: "read-project" }, "write", "a.ts", "deny", "read_only"],
+  [{ preset: "everything" }, "read", "a.ts", "deny", "unknown_request"],
+  [edit, "execute", "a.ts", "deny", "unknown_request"],
+  [edit, "write", "src/head/environment.ts", "allow", "allowed"],
+  [edit, "read", "CLAUDE.md", "allow", "allowed"],
+  [edit, "write", "app/package.json", "ask", "build_manifest"],
+  [{ ...edit, askBeforeWrite: true }, "write", "a.ts", "ask", "ask_before_write"],
+  [{ ...edit, askBeforeWrite: true }, "write", "AGENTS.md", "deny", "never_written"],
+  [edit, "read", "a/../b", "deny", "outside_folder"],
+  [edit, "read", "/a", "deny", "outside_folder"],
+  [edit, "read", "C:a", "deny", "outside_folder"],
+  [edit, "read", "\\\\host\\share", "deny", "outside_folder"],
+  [edit, "read", ".. /a", "deny", "invalid_path"],
+  [edit, "read", "GIT~1/config", "deny", "invalid_path"],
+  [edit, "read", "a\0b", "deny", "invalid_path"],
+  [edit, "read", ".config/gh/hosts.yml", "deny", "credentials"],
+  [edit, "write", "a.txt:stream", "deny", "invalid_path"],
+  [edit, "write", "NUL.txt", "deny", "invalid_path"],
+  [edit, "write", ".", "deny", "invalid_path"],
+  [edit, "read", "a/".repeat(41), "deny", "path_too_long"],
+])("%j, %s %j: %s", (policy, operation, path, verdict, reason) => {
+  expect(decide(policy, operation, path)).toMatchObject({ verdict, reason });
+});
+
+function spellingsOf(...paths) {
+  const fullWidth = (letter) => String.fromCharCode(letter.charCodeAt(0) + 0xfee0);
+  const disguise = fc.constantFrom(
+    (c) => c,
+    (c) => c.toUpperCase(),
+    fullWidth,
+    (c) => `${c}\u200c`,
+  );
+  return fc
+    .tuple(
+      fc.constantFrom("", "./", "a/b/", "a\\"),
+      fc.constantFrom(...paths),
+      fc.array(disguise, { minLength: 30, maxLength: 30 }),
+      fc.constantFrom("", ".", " . ", "::$DATA", ":x"),
+    )
+    .map(([above, path, ways, end]) => above + path.replace(/[a-z]/gi, (c, at) => ways[at % 30](c)) + end);
+}
+
+test("no spelling reads a hidden path", () => {
+  const paths = spellingsOf(".env", ".env.local", ".git/config", ".ssh/config", "id_rsa", "tls.key", ".npmrc");
+  fc.assert(
+    fc.property(paths, (path) => ["credentials", "git_data"].includes(decide(edit, "read", path).reason)),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test("no spelling writes what configures the owner's tools", () => {
+  const paths = spellingsOf(
+    ...["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/settings.json", ".codex/config.toml", ".cursor/rules/a"],
+    ...[".mcp.json", ".github/workflows/a.yml", ".vscode/tasks.json", ".husky/pre-push", ".gitignore", "HEAD"],
+  );
+  fc.assert(
+    fc.property(paths, (path) => decide(edit, "write", path).reason === "never_written"),
+    { seed: 2, numRuns: 500 },
+  );
+});

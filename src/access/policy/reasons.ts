@@ -1,0 +1,50 @@
+import { CcdError } from "../../protocol/errors.js";
+import { ACCESS_LIMITS } from "../limits.js";
+
+/** A peer reads these, so none names a path of the owner's or says whether a hidden file exists. */
+export const REASON_TEXT = {
+  allowed: "The project grant allows this.",
+  ask_before_write: "The owner approves each write to this project.",
+  build_manifest: "This file decides what a build installs or runs, so the owner must approve the change.",
+
+  unknown_request: "This is not a known preset or operation.",
+  chat_only: "No folder is shared in this conversation.",
+  read_only: "This project is shared for reading only.",
+  access_revoked: "The owner no longer shares this project.",
+  outside_folder: "Give a path inside the shared folder, relative to it and without '..'.",
+  invalid_path: "This path has a spelling that can stand for another file, or characters that are not allowed.",
+  path_too_long: `A path has at most ${ACCESS_LIMITS.pathLength} characters and ${ACCESS_LIMITS.pathDepth} parts.`,
+  credentials: "Paths like this one are hidden, because they can hold credentials.",
+  git_data: "Git's own data is hidden.",
+  ccd_state: "ccd's own files are hidden.",
+  gitignore: "Paths like this one are hidden by Git's ignore rules.",
+  ccdignore: "Paths like this one are hidden by .ccdignore.",
+  ignore_file_unusable: "An ignore file cannot be read, so everything that it governs is hidden.",
+  never_written: "Files that configure or instruct the owner's tools are never written.",
+
+  not_found: "There is no such file or folder.",
+  not_a_file: "This is a folder. Use list_files.",
+  not_a_folder: "A part of this path is not a folder.",
+  symlink: "Symbolic links are not followed.",
+  hard_link: "This file has a second name, which may lie outside the shared folder.",
+  special_file: "This is not a regular file.",
+  unreadable: "The operating system refused this.",
+  folder_moved: "The folder moved or changed during the call. Try again.",
+  too_large: `Files over ${ACCESS_LIMITS.fileBytes / 1024 / 1024} MiB are not read or written.`,
+  binary: "This file is binary, or text in an encoding other than UTF-8.",
+
+  not_read: "Read this file with read_file before changing it.",
+  changed_since_read: "The file has changed since it was read. Read it again from its first line.",
+  write_protected: "The owner has made this file read-only.",
+  not_approved: "The owner did not approve this write.",
+  no_match: "The text to replace is not in the file. Redacted text never matches.",
+  several_matches: "The text to replace occurs more than once. Give more of it, or set replace_all.",
+  redaction_marker: "The new text holds a redaction marker. Use edit_file, and leave redacted lines as they are.",
+  touches_secret: "This edit would change or expose a line that holds a secret. Leave redacted lines as they are.",
+} as const;
+
+export type AccessReason = keyof typeof REASON_TEXT;
+
+export function refusal(reason: AccessReason, text: string = REASON_TEXT[reason]): CcdError {
+  return new CcdError(reason, text, { status: 403 });
+}
