@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { redact } from "../redaction/redact.js";
+import { inspect, walk } from "../view/walk.js";
+import { offsetField, Page } from "./page.js";
+import { locateShared, type ToolDefinition } from "./tool.js";
+
+const input = z.object({
+  path: z.string().optional().describe("A folder, relative to the shared one. Default: all of it."),
+  offset: offsetField,
+});
+
+export const listFilesTool: ToolDefinition<z.output<typeof input>> = {
+  name: "list_files",
+  description: "Lists the files of the shared project at every depth, one path a line, a page at a time.",
+  operation: "list",
+  input,
+  async run({ path = "", offset }, call) {
+    const page = new Page(offset);
+    await walk(
+      locateShared(call, path),
+      (entry) => {
+        page.noteGap(entry.path, entry.hidden);
+        return entry.path.endsWith("/") || inspect(entry) ? undefined : page.add(() => entry.path);
+      },
+      call.options.signal,
+    );
+    const { text, count } = await redact(page.render("No files."));
+    return { text, redactions: count };
+  },
+};

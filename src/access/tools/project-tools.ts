@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { CcdError } from "../../protocol/errors.js";
+import { asRefusal } from "../disk/read.js";
+import { ACCESS_LIMITS } from "../limits.js";
+import { refusal } from "../policy/reasons.js";
+import { editFileTool } from "./edit-file.js";
+import { listFilesTool } from "./list-files.js";
+import { readFileTool } from "./read-file.js";
+import { searchTool } from "./search.js";
+import {
+  type Call,
+  type ProjectAccess,
+  type ProjectToolOptions,
+  permit,
+  type ToolDefinition,
+  type ToolRecord,
+} from "./tool.js";
+import { writeFileTool } from "./write-file.js";
+
+export interface ProjectTool {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  /** Never rejects. */
+  call(input: unknown): Promise<{ text: string; isError: boolean }>;
+}
+
+type Outcome = Omit<ToolRecord, "tool"> & { text: string };
+
+/** The bridge's own errors may name anything, so a peer learns only that the call failed. */
+const FAILED = "The call failed on the owner's device.";
+
+async function currentAccess(options: ProjectToolOptions, folder?: string): Promise<ProjectAccess> {
+  const access = await options.authorize().catch(() => undefined);
+  const moved = folder !== undefined && access?.folder !== folder;
+  if (!access || moved || options.signal.aborted) throw refusal("access_revoked");
+  return access;
+}
+
+/** The same options, with every failure of a callback turned into one that is safe to show. */
+function shielded(options: ProjectToolOptions): ProjectToolOptions {
+  const shield =
+    <Argument, Result>(callback: (argument: Argument) => Result) =>
+    async (argument: Argument): Promise<Awaited<Result>> => {
+      try {
+        return await callback(argument);
+      } catch (cause) {
+        throw new CcdError("internal_error", FAILED, { cause });
+      }
+    };
+  return {
+    ...options,
+    approveWrite: shield((request) => options.approveWrite(request)),
+    recordChange: shield((change) => options.recordChange(change)),
+  };
+}
+
+async function attempt<Input extends { path?: string }>(
+  tool: ToolDefinition<Input>,
+  given: unknown,
+  { options, seen }: Pick<Call, "options" | "seen">,
+): Promise<Outcome> {
+  const parsed = tool.input.safeParse(given ?? {});
+  const path = parsed.data?.path?.slice(0, ACCESS_LIMITS.pathLength);
+  try {
+    const access = await currentAccess(options);
+    if (!parsed.success) throw new CcdError("invalid_request", z.prettifyError(parsed.error));
+    const reauthorize = (): Promise<ProjectAccess> => currentAccess(options, access.folder);
+    const target = parsed.data.path ?? "";
+    permit(access, tool.operation, target);
+    const confirm = async (): Promise<unknown> => permit(await reauthorize(), tool.operation, target);
+    const output = await tool.run(parsed.data, { options, access, seen, reauthorize }).catch(async (error: unknown) => {
+      // A refusal can tell something of the folder too.
+      await confirm();
+      throw error;
+    });
+    // A write confirms the grant as its last wait before it lands, and is then a fact to report.
+    if (tool.operation !== "write") await confirm();
+    return { ...output, path, outcome: "allowed" };
+  } catch (error) {
+    const { code, message } = asRefusal(error);
+    const outcome = code === "internal_error" || code === "unreadable" ? "failed" : "refused";
+    return { text: `${message} (${code})`, path, outcome, reason: code, redactions: 0 };
+  }
+}
+
+/** The tools of one turn. They remember which files it has read, and nothing else. */
+export function projectTools(options: ProjectToolOptions): ProjectTool[] {
+  const turn = { options: shielded(options), seen: new Map<string, string>() };
+
+  function offer<Input extends { path?: string }>(tool: ToolDefinition<Input>): ProjectTool {
+    const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(tool.input, { io: "input" });
+    return {
+      name: tool.name,
+      description: tool.description,
+      inputSchema,
+      async call(given) {
+        const { text, ...entry } = await attempt(tool, given, turn);
+        try {
+          await options.record({ tool: tool.name, ...entry });
+          return { text, isError: entry.outcome !== "allowed" };
+        } catch {
+          return { text: FAILED, isError: true };
+        }
+      },
+    };
+  }
+
+  if (options.preset !== "read-project" && options.preset !== "edit-project") return [];
+  const reading = [offer(listFilesTool), offer(searchTool), offer(readFileTool)];
+  return options.preset === "edit-project" ? [...reading, offer(writeFileTool), offer(editFileTool)] : reading;
+}

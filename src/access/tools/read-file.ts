@@ -1,0 +1,70 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { CcdError } from "../../protocol/errors.js";
+import { ACCESS_LIMITS } from "../limits.js";
+import { refusal } from "../policy/reasons.js";
+import { findSecrets } from "../redaction/redact.js";
+import { maskLines, REDACTION_MARKER } from "../redaction/spans.js";
+import { fileAt, usePlace } from "../view/locate.js";
+import { countOf, digestOf, textOf } from "./text-file.js";
+import { locateShared, type ToolDefinition } from "./tool.js";
+
+const input = z.object({
+  path: z.string().describe("Relative to the shared folder."),
+  line: z.int().min(1).default(1).describe("The line to start at."),
+  column: z.int().min(1).default(1).describe("Where to start in a line that is longer than a page."),
+});
+
+function offsetOf(text: string, line: number, column: number): number {
+  let start = 0;
+  for (let current = 1; current < line; current++) {
+    start = text.indexOf("\n", start) + 1;
+    if (start === 0) throw new CcdError("invalid_request", `The file ends at line ${current}.`);
+  }
+  return start + column - 1;
+}
+
+function pageEnd(text: string, start: number): number {
+  const limit = start + ACCESS_LIMITS.pageLength;
+  if (limit >= text.length) return text.length;
+  const lineEnd = text.lastIndexOf("\n", limit - 1) + 1;
+  if (lineEnd > start) return lineEnd;
+  return (text.codePointAt(limit - 1) ?? 0) > 0xffff ? limit - 1 : limit;
+}
+
+function continuation(text: string, end: number): string {
+  if (end === text.length) return "";
+  const before = text.slice(0, end);
+  const next = { line: countOf(before, "\n") + 1, column: end - before.lastIndexOf("\n") };
+  return `\n[The file goes on. Call read_file again with ${JSON.stringify(next)}.]`;
+}
+
+export const readFileTool: ToolDefinition<z.output<typeof input>> = {
+  name: "read_file",
+  description: `Reads a text file of the shared project, a page at a time. Secrets appear as ${REDACTION_MARKER}.`,
+  operation: "read",
+  input,
+  async run({ path, line, column }, call) {
+    const place = locateShared(call, path);
+    const file = usePlace(place, fileAt);
+    const key = join(call.access.folder, place.path);
+    if (!file) {
+      call.seen.delete(key);
+      throw refusal("not_found");
+    }
+    const raw = textOf(file.bytes);
+    // The whole file is redacted before it is paged, so that no page can start inside a secret.
+    const secrets = await findSecrets(raw);
+    const text = maskLines(raw, secrets);
+    const start = offsetOf(text, line, column);
+    const end = pageEnd(text, start);
+
+    // A later page does not show what the owner may have changed in an earlier one.
+    if (start === 0 || !call.seen.has(key)) call.seen.set(key, digestOf(file.bytes));
+    const page = text.slice(start, end);
+    return {
+      text: page + continuation(text, end),
+      redactions: Math.min(secrets.length, countOf(page, REDACTION_MARKER)),
+    };
+  },
+};

@@ -1,0 +1,69 @@
+import type { z } from "zod";
+import type { FileChange } from "../change.js";
+import { type Decision, decide, type Operation, type Policy, type Preset } from "../policy/decide.js";
+import { refusal } from "../policy/reasons.js";
+import { locate, type Place } from "../view/locate.js";
+import { sharedScope } from "../view/scope.js";
+
+export interface ProjectAccess extends Policy {
+  /** A real path, as `resolveShareableFolder` gives. */
+  folder: string;
+}
+
+export interface ToolRecord {
+  tool: string;
+  /** As the model gave it, so untrusted. */
+  path?: string;
+  outcome: "allowed" | "refused" | "failed";
+  reason?: string;
+  redactions: number;
+}
+
+export interface ProjectToolOptions {
+  /** Picks the tools on offer. What a call may do comes from `authorize` alone. */
+  preset: Preset;
+  /** The project grant as it stands now, or undefined once it is gone. */
+  authorize(): Promise<ProjectAccess | undefined>;
+  /** May take minutes. `reason` is text for the owner, and the diff is not redacted. */
+  approveWrite(request: { path: string; diff: string; reason: string }): Promise<boolean>;
+  /** Called once for each call. When it fails, the result is withheld. */
+  record(entry: ToolRecord): unknown;
+  /** Awaited before the file is replaced. When it fails, nothing is written. */
+  recordChange(change: FileChange): unknown;
+  protectedPaths: readonly string[];
+  signal: AbortSignal;
+}
+
+/** One call of a tool, with what its turn remembers. */
+export interface Call {
+  options: ProjectToolOptions;
+  access: ProjectAccess;
+  /** A digest of each file as the model last saw it, by its absolute path. */
+  seen: Map<string, string>;
+  /** The grant as it stands now. Refuses when it is gone, or names another folder than at the call's start. */
+  reauthorize(): Promise<ProjectAccess>;
+}
+
+export interface ToolOutput {
+  text: string;
+  redactions: number;
+}
+
+export interface ToolDefinition<Input extends { path?: string }> {
+  name: string;
+  description: string;
+  operation: Operation;
+  input: z.ZodType<Input>;
+  run(input: Input, call: Call): Promise<ToolOutput>;
+}
+
+export function permit(policy: Policy, operation: Operation, path: string): Decision {
+  const decision = decide(policy, operation, path);
+  if (decision.verdict === "deny") throw refusal(decision.reason);
+  return decision;
+}
+
+/** Reads the ignore files afresh each time. */
+export function locateShared({ access, options }: Call, path: string, { makeFolders = false } = {}): Place {
+  return locate(access.folder, sharedScope(access.folder, options.protectedPaths), path, { makeFolders });
+}

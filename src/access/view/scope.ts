@@ -1,0 +1,84 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Folder } from "../disk/folder.js";
+import { foldName, isUsableName } from "../policy/path-spelling.js";
+import { type AccessReason, refusal } from "../policy/reasons.js";
+import { hiddenName } from "../policy/sensitive-paths.js";
+import { readExcludes, readPatterns } from "./ignore-files.js";
+import { IgnoreRules } from "./ignore-rules.js";
+import { comparablePath, protectedMatcher } from "./protected-paths.js";
+
+/** What is hidden in one folder. It judges names, so its answer is the same whether or not they exist. */
+export interface Scope {
+  hides(name: string, isFolder: boolean): AccessReason | undefined;
+  /** The scope of a subfolder, before its own ignore files are read. */
+  enter(name: string): Scope;
+  /** With the ignore files in `folder`, which is the folder of this scope. */
+  load(folder: Folder): Scope;
+}
+
+/** Kept apart, so that a negation in one kind never frees what the other hides. */
+interface Rules {
+  git: IgnoreRules;
+  ccd: IgnoreRules;
+}
+
+function withGitFiles(rules: IgnoreRules, folder: Pick<Folder, "at" | "path">): IgnoreRules {
+  const excludes = existsSync(folder.at(".git")) ? readExcludes(folder.at(".git"), folder.path) : [];
+  return rules.add(excludes).add(readPatterns(folder.at(".gitignore"), ".gitignore"));
+}
+
+function scopeOf(comparable: string, rules: Rules, isProtected: (comparable: string) => boolean): Scope {
+  const parent = comparable.split("/").at(-2) ?? "";
+  return {
+    hides(name, isFolder) {
+      const folded = foldName(name);
+      if (!isUsableName(name, folded)) return "invalid_path";
+      const byName = hiddenName(folded, parent);
+      if (byName) return byName;
+      if (isProtected(`${comparable}${folded}/`)) return "ccd_state";
+      if (rules.ccd.hides(name, isFolder)) return "ccdignore";
+      return rules.git.hides(name, isFolder) ? "gitignore" : undefined;
+    },
+    enter: (name) =>
+      scopeOf(
+        `${comparable}${foldName(name)}/`,
+        { git: rules.git.enter(name), ccd: rules.ccd.enter(name) },
+        isProtected,
+      ),
+    load(folder) {
+      const loaded = folder.guard(() => ({
+        git: withGitFiles(rules.git, folder),
+        ccd: rules.ccd.add(readPatterns(folder.at(".ccdignore"), ".ccdignore")),
+      }));
+      return scopeOf(comparable, loaded, isProtected);
+    },
+  };
+}
+
+/** Git's rules start at the nearest repository, and `.ccdignore` counts in every folder above. */
+function inheritedRules(root: string): Rules {
+  const lineage = [root];
+  for (let path = root; dirname(path) !== path; path = dirname(path)) lineage.unshift(dirname(path));
+  const repository = lineage.findLastIndex((path) => existsSync(join(path, ".git")));
+  let git = new IgnoreRules();
+  let ccd = git;
+  for (const [index, next] of lineage.slice(1).entries()) {
+    const path = dirname(next);
+    const name = basename(next);
+    if (repository !== -1 && index >= repository) git = withGitFiles(git, { path, at: (file) => join(path, file) });
+    ccd = ccd.add(readPatterns(join(path, ".ccdignore"), ".ccdignore"));
+    if (ccd.hides(name, true)) throw refusal("ccdignore", "A .ccdignore above the shared folder hides all of it.");
+    if (git.hides(name, true)) throw refusal("gitignore", "The repository around the shared folder ignores all of it.");
+    git = git.enter(name);
+    ccd = ccd.enter(name);
+  }
+  return { git, ccd };
+}
+
+/** The scope of a shared folder, before its own ignore files are read. */
+export function sharedScope(root: string, protectedPaths: readonly string[]): Scope {
+  const isProtected = protectedMatcher(protectedPaths);
+  if (isProtected(comparablePath(root))) throw refusal("ccd_state");
+  return scopeOf(comparablePath(root), inheritedRules(root), isProtected);
+}
