@@ -1,0 +1,89 @@
+// Times the broker's search against ripgrep on a seeded tree of 20,000 files. Fails above five times ripgrep's median.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const FILES = 20_000;
+const RUNS = 9;
+const MAX_RATIO = 5;
+const WORDS = "const return await export function import value result options request token key error if of".split(" ");
+const IGNORED = "node_modules/ dist/ coverage/ *.log *.tmp .cache/ /build **/generated/*.js *.py[cod] !keep.log";
+
+let seed = 1;
+function below(limit) {
+  seed = (seed * 48_271) % 2_147_483_647;
+  return seed % limit;
+}
+
+function buildTree(folder) {
+  mkdirSync(join(folder, ".git"), { recursive: true });
+  const more = Array.from({ length: 60 }, (_, index) => (index % 2 ? `*.ext${index}` : `output-${index}/`));
+  writeFileSync(join(folder, ".gitignore"), [...IGNORED.split(" "), ...more].join("\n"));
+  const line = () => Array.from({ length: 3 + below(8) }, () => WORDS[below(WORDS.length)]).join(" ");
+  for (let index = 0; index < FILES; index++) {
+    const packageFolder = join(folder, "packages", `package-${Math.floor(index / 500)}`);
+    const parent = join(packageFolder, "src", `module-${Math.floor(index / 10)}`);
+    if (index % 10 === 0) mkdirSync(parent, { recursive: true });
+    if (index % 500 === 0) writeFileSync(join(packageFolder, ".gitignore"), "/lib\n*.snap\n");
+    const lines = Array.from({ length: 10 + below(200) }, line);
+    if (index % 400 === 0) lines.push("findThisNeedle();");
+    writeFileSync(join(parent, `file-${index}.ts`), lines.join("\n"));
+  }
+}
+
+async function bundledSearch(outdir, folder) {
+  const entryPoints = [fileURLToPath(new URL("../src/access/index.ts", import.meta.url))];
+  const outExtension = { ".js": ".mjs" };
+  await build({ entryPoints, outdir, outExtension, bundle: true, splitting: true, format: "esm", platform: "node" });
+  const { projectTools } = await import(pathToFileURL(join(outdir, "index.mjs")));
+  const preset = "read-project";
+  const { signal } = new AbortController();
+  const tools = projectTools({
+    preset,
+    authorize: async () => ({ folder, preset }),
+    record() {},
+    protectedPaths: [],
+    signal,
+  });
+  return tools.find(({ name }) => name === "search");
+}
+
+async function timed(times, work) {
+  const start = performance.now();
+  const output = await work();
+  times.push(performance.now() - start);
+  return output
+    .split("\n")
+    .filter((line) => line.startsWith("packages"))
+    .sort()
+    .join("\n");
+}
+
+const median = (times) => times.toSorted((a, b) => a - b)[Math.floor(times.length / 2)];
+
+console.log(execFileSync("rg", ["--version"], { encoding: "utf8" }).split("\n")[0]);
+const base = realpathSync(mkdtempSync(join(tmpdir(), "ccd-bench-")));
+try {
+  const folder = join(base, "repo");
+  buildTree(folder);
+  const search = await bundledSearch(join(base, "bundle"), folder);
+  for (const input of [{ query: "findThisNeedle" }, { query: "nowhere" }, { query: "FINDTHIS", ignore_case: true }]) {
+    const flags = ["--no-config", "--path-separator=/", input.ignore_case ? "-nFi" : "-nF", input.query];
+    const ripgrep = () =>
+      spawnSync("rg", flags, { cwd: folder, encoding: "utf8", stdio: ["ignore", "pipe", 2] }).stdout;
+    const [ours, theirs] = [[], []];
+    for (let run = 0; run < RUNS; run++) {
+      const found = await timed(ours, async () => (await search.call(input)).text);
+      if (found !== (await timed(theirs, ripgrep))) throw new Error(`The results for ${input.query} differ.`);
+    }
+    const ratio = median(ours) / median(theirs);
+    const times = `ccd ${median(ours).toFixed(0)} ms, ripgrep ${median(theirs).toFixed(0)} ms`;
+    console.log(`${JSON.stringify(input)}: ${times}, ${ratio.toFixed(1)} times as long (medians of ${RUNS})`);
+    if (ratio > MAX_RATIO) process.exitCode = 1;
+  }
+} finally {
+  rmSync(base, { recursive: true, force: true });
+}
