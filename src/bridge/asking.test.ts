@@ -85,20 +85,20 @@ test("the reply streams as it is written, and starts again on a reset", async ()
   const id = await a.ask(b, "question");
   const turn = await owner.turn("question");
   const script = [
-    () => turn.onDelta("rong"),
+    () => turn.onDelta("start "),
     () => turn.onReset(),
-    () => turn.onDelta("right"),
-    () => turn.answer("right!"),
+    () => turn.onDelta("right "),
+    () => turn.answer("right at last"),
   ];
   const seen = [];
-  turn.onDelta("w");
+  turn.onDelta("false ");
   for await (const update of a.bridge.watch(id)) {
     if (update.type === "ask") continue;
     seen.push(update.text ?? update.type);
     script.shift()();
   }
-  expect(seen).toEqual(["w", "rong", "reset", "right"]);
-  expect((await a.ending(id)).answer.text).toBe("right!");
+  expect(seen).toEqual(["false ", "start ", "reset", "right "]);
+  expect((await a.ending(id)).answer.text).toBe("right at last");
 });
 
 test("an ask says what it waits for", async () => {

@@ -1,8 +1,7 @@
 import { setMaxListeners } from "node:events";
+import { homedir } from "node:os";
 import { resolve } from "node:path";
-import * as z from "zod";
-import { type Clock, MINUTE, SECOND, systemClock } from "../base/clock.js";
-import { parseInput } from "../base/json-body.js";
+import { type Clock, SECOND, systemClock } from "../base/clock.js";
 import { silentLog } from "../base/log.js";
 import { within } from "../base/waker.js";
 import { AskDesk } from "./asks/desk.js";
@@ -12,24 +11,20 @@ import { runChecks } from "./checks.js";
 import type { BridgeContext } from "./context.js";
 import { Inbox } from "./inbox.js";
 import type { Lanes } from "./lanes.js";
+import { limitsOf } from "./limits.js";
 import { Connection } from "./link/connection.js";
 import { runLink } from "./link/link.js";
 import { localApp } from "./local-api/app.js";
 import { listenLocally } from "./local-api/listener.js";
 import type { Bridge, BridgeOptions } from "./options.js";
 import { startOutbox } from "./outbox/sender.js";
+import { startApprovalExpirer } from "./owner/approval-expirer.js";
+import { ProjectDesk } from "./projects/desk.js";
+import { startSharePublisher } from "./projects/publisher.js";
 import { openSpool } from "./spool/open.js";
 import { bridgeStatus } from "./status.js";
 import { Scheduler } from "./turns/scheduler.js";
 import { Slots } from "./turns/slots.js";
-
-const limitsSchema = z.object({
-  sessions: z.int().min(1).default(4),
-  turnTimeoutMs: z
-    .number()
-    .positive()
-    .default(10 * MINUTE),
-});
 
 /** What is not sent in this time stays in the spool for the next run. */
 const FAREWELL = 2 * SECOND;
@@ -46,7 +41,7 @@ async function sayFarewell({ connection, transport }: BridgeContext, outbox: Lan
 /** Resolves once the spool and the local API are open. The server need not be up. */
 export async function startBridge(options: BridgeOptions, clock: Clock = systemClock): Promise<Bridge> {
   const { transport, adapter, log = silentLog, serverUrl } = options;
-  const { sessions, turnTimeoutMs } = parseInput(limitsSchema, options);
+  const limits = limitsOf(options);
   const file = resolve(options.spool);
   const spool = await openSpool(file);
   const closing = new AbortController();
@@ -57,23 +52,40 @@ export async function startBridge(options: BridgeOptions, clock: Clock = systemC
     log.info(`${title}. ${body}`);
     options.notify?.(title, body);
   };
-  const context: BridgeContext = { spool, transport, adapter, connection, clock, log, tellOwner, signal };
+  const privacy = { home: homedir(), protectedPaths: [file, ...(options.protectedPaths ?? [])] };
+  const context: BridgeContext = {
+    spool,
+    transport,
+    adapter,
+    connection,
+    limits,
+    privacy,
+    clock,
+    log,
+    tellOwner,
+    signal,
+  };
 
-  const slots = new Slots(sessions);
+  const slots = new Slots(limits.sessions);
   const live = new LiveAsks(spool);
   const asks = new AskDesk(context, live);
-  const scheduler = new Scheduler(context, slots, turnTimeoutMs);
+  const scheduler = new Scheduler(context, slots);
+  const projects = new ProjectDesk(context);
   let outbox: Lanes;
   let closeLocalApi: () => void;
   try {
     await scheduler.start();
+    await projects.endLastRun();
+    startSharePublisher(context);
+    startApprovalExpirer(context);
     await startAskSender(context);
     outbox = await startOutbox(context);
     closeLocalApi = await listenLocally(file, (tokens) =>
       localApp(tokens, {
+        context,
         asks,
-        log,
-        status: () => bridgeStatus(context, { spool: file, server: serverUrl }),
+        projects,
+        status: () => bridgeStatus(context, { spool: file, server: serverUrl, workspace: options.workspace }),
         check: () => runChecks(context, scheduler),
       }),
     );
@@ -83,7 +95,7 @@ export async function startBridge(options: BridgeOptions, clock: Clock = systemC
     await spool.close();
     throw error;
   }
-  void runLink(context, { server: serverUrl ?? "", receive: new Inbox(context, live, slots).receive });
+  void runLink(context, { server: serverUrl ?? "", receive: new Inbox(context, { live, slots, projects }).receive });
 
   async function stop(): Promise<void> {
     await within(clock, TURNS_END, scheduler.stop());

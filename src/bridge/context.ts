@@ -4,6 +4,7 @@ import type { Log } from "../base/log.js";
 import { messageOf } from "../protocol/errors.js";
 import type { MessageTransport } from "../protocol/transport.js";
 import type { RuntimeAdapter } from "../runtimes/adapter.js";
+import type { Limits } from "./limits.js";
 import type { Connection } from "./link/connection.js";
 import type { Spool } from "./spool/tables.js";
 
@@ -13,6 +14,9 @@ export interface BridgeContext {
   transport: MessageTransport;
   adapter: RuntimeAdapter;
   connection: Connection;
+  limits: Limits;
+  /** What is never shared, whatever folder the owner names. */
+  privacy: { home: string; protectedPaths: string[] };
   clock: Clock;
   log: Log;
   /** Gets the owner's attention, in the log and on the desktop. */

@@ -2,6 +2,7 @@ import { hasCode } from "../protocol/errors.js";
 import { GRANT_TRANSITIONS, type GrantStatus, grantStateCode } from "../protocol/states.js";
 import { endOpenAsks } from "./asks/store.js";
 import type { BridgeContext } from "./context.js";
+import { activeProjects, endProjects } from "./projects/store.js";
 import type { SpoolTx } from "./spool/tables.js";
 import { endOpenTurns } from "./turns/store.js";
 
@@ -29,18 +30,21 @@ export async function noteGrant(tx: SpoolTx, news: GrantNews): Promise<GrantStat
 }
 
 /** Ends everything that depends on a grant: asks that wait on it, queued turns, and the one that is running. */
-export async function endGrant(tx: SpoolTx, id: string, status: GrantStatus, now: number): Promise<void> {
+export async function endGrant(context: BridgeContext, tx: SpoolTx, id: string, status: GrantStatus): Promise<void> {
   await noteGrant(tx, { id, status });
-  const ending = { grantId: id, reason: grantStateCode(status), now };
+  const ending = { grantId: id, reason: grantStateCode(status), now: context.clock.now() };
   await endOpenAsks(tx, ending);
   await endOpenTurns(tx, ending);
+  const forOneAsk = (await activeProjects(tx.sql)).filter(({ scope, grant_id }) => scope === "once" && grant_id === id);
+  await endProjects(context, tx, forOneAsk, "consent_ended");
 }
 
 /**
  * Some servers notice an expiry only when the grant is read, so a grant past its deadline is read. The event that
  * follows is what ends it here, because a reply may still be ahead of that event in the stream.
  */
-export async function checkOverdueGrants({ spool, transport, clock }: BridgeContext): Promise<void> {
+export async function checkOverdueGrants(context: BridgeContext): Promise<void> {
+  const { spool, transport, clock } = context;
   const overdue = await spool.read.selectFrom("grants").select("id").where("deadline", "<", clock.now()).execute();
   for (const { id } of overdue) {
     try {
@@ -49,7 +53,7 @@ export async function checkOverdueGrants({ spool, transport, clock }: BridgeCont
       await spool.write((tx) => tx.sql.updateTable("grants").set({ deadline: null }).where("id", "=", id).execute());
     } catch (error) {
       if (!hasCode(error, "not_found")) throw error;
-      await spool.write((tx) => endGrant(tx, id, "expired", clock.now()));
+      await spool.write((tx) => endGrant(context, tx, id, "expired"));
     }
   }
 }

@@ -7,6 +7,9 @@ import type { BridgeContext } from "./context.js";
 import { endGrant, noteGrant } from "./grants.js";
 import type { Route } from "./link/connection.js";
 import { enqueueAck } from "./outbox/store.js";
+import { settleRelayed } from "./owner/approvals.js";
+import { isPaused } from "./owner/pause.js";
+import type { ProjectDesk } from "./projects/desk.js";
 import { announceExpiry, announceRequest } from "./requests.js";
 import { applyRevocation } from "./revocation.js";
 import type { SpoolTx } from "./spool/tables.js";
@@ -14,16 +17,20 @@ import { TOPIC } from "./spool/topics.js";
 import type { Slots } from "./turns/slots.js";
 import { endTurn, queueTurn } from "./turns/store.js";
 
+interface Parts {
+  live: LiveAsks;
+  slots: Slots;
+  projects: ProjectDesk;
+}
+
 /** Turns events into rows. It never waits on the network, and a batch is stored with its cursor or not at all. */
 export class Inbox {
   readonly #context: BridgeContext;
-  readonly #live: LiveAsks;
-  readonly #slots: Slots;
+  readonly #parts: Parts;
 
-  constructor(context: BridgeContext, live: LiveAsks, slots: Slots) {
+  constructor(context: BridgeContext, parts: Parts) {
     this.#context = context;
-    this.#live = live;
-    this.#slots = slots;
+    this.#parts = parts;
   }
 
   readonly receive = async (events: StreamEvent[], route: Route): Promise<void> => {
@@ -40,8 +47,8 @@ export class Inbox {
       });
     }
     for (const body of bodies) {
-      if (body.type === "message.delta") await this.#live.addDelta(body.data);
-      if (body.type === "message.progress") await this.#live.setProgress(body.data);
+      if (body.type === "message.delta") await this.#parts.live.addDelta(body.data);
+      if (body.type === "message.progress") await this.#parts.live.setProgress(body.data);
     }
   };
 
@@ -54,19 +61,22 @@ export class Inbox {
       case "comm.activated":
       case "comm.extended":
         await noteGrant(tx, { id: data.communicationSessionId, status: "active", deadline: data.grantExpiresAt });
+        await this.#parts.projects.activated(tx, data.communicationSessionId);
         return releaseParkedAsks(tx, data.communicationSessionId);
       case "comm.declined":
-        return endGrant(tx, data.communicationSessionId, "declined", now);
+        return endGrant(context, tx, data.communicationSessionId, "declined");
       case "comm.expired":
         await announceExpiry(context, tx, data.communicationSessionId);
-        return endGrant(tx, data.communicationSessionId, "expired", now);
+        return endGrant(context, tx, data.communicationSessionId, "expired");
       case "comm.revoked":
-        return applyRevocation(tx, data, route, now);
+        return applyRevocation(context, tx, data, route);
       case "message.dispatch":
         return this.#storeMessage(tx, data.envelope, route);
       case "message.turn":
         if (data.turn.state === "cancelled") await endTurn(tx, data.messageId, { reason: "cancelled", now });
         return applyTurnToAsk(tx, data, now);
+      case "approval.relayed":
+        return settleRelayed(context, tx, data.approvalId, data.relayed);
       case "endpoint.probe":
         return tx.notify(TOPIC.probe, data.nonce);
       default:
@@ -84,6 +94,7 @@ export class Inbox {
       // It was sent to a spool that is gone, and this server cannot say whether it ran there.
       return enqueueAck(tx, grantId, messageId, "runtime_failed", { resultCode: "session_not_found" });
     }
-    await queueTurn(tx, { ...envelope, grantId }, { now, busy: this.#slots.full });
+    const busy = this.#parts.slots.full ? "queued_busy" : undefined;
+    await queueTurn(tx, { ...envelope, grantId }, { now, obstacle: (await isPaused(tx.sql)) ? "paused" : busy });
   }
 }

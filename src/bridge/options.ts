@@ -12,6 +12,16 @@ export interface BridgeOptions {
   sessions?: number;
   /** Default 10 minutes. A turn that takes longer is interrupted, and its ask fails with `turn_timeout`. */
   turnTimeoutMs?: number;
+  /** How long the owner has before a timeout denies. Default 30 minutes for a write, and 12 hours otherwise. */
+  approvalTimeoutMs?: number;
+  /** For each peer. Default 60, and no limit with a fake adapter. 0 lifts it. */
+  turnsPerHour?: number;
+  /** For each peer, over 24 hours. Default 5,000,000, and no limit with a fake adapter. 0 lifts it. */
+  tokensPerDay?: number;
+  /** The folder that `ccd` shares when the owner names none. It shares nothing by itself. */
+  workspace?: string;
+  /** Files and folders that no project grant opens, besides the spool and its side files. */
+  protectedPaths?: string[];
   /** Names the control plane in `ccd status`. */
   serverUrl?: string;
   /** Default: silent. */

@@ -22,7 +22,7 @@ test("a revoke interrupts the turn, whose reply never leaves, and drops its queu
   const { a, b, proxy, owner, grantId, running, queued, turn } = await busyOwner({ obeysAbort: false });
   await b.person.revokeGrant(grantId);
   await turn.aborted;
-  turn.onDelta("confidential");
+  turn.onDelta("confidential ");
   turn.answer("confidential");
   for (const id of [running, queued]) expect((await a.ending(id)).failure.reason).toBe("communication_session_revoked");
   await owner.forgotten.find(({ conversationId }) => conversationId === turn.conversationId);

@@ -1,4 +1,5 @@
 import { SECOND } from "../base/clock.js";
+import type { TurnReport } from "../protocol/approvals.js";
 import type { BatchItem } from "../protocol/batch.js";
 import type { AckInput, Delivery, Delta, Injection, Validation } from "../protocol/delivery.js";
 import type {
@@ -20,6 +21,8 @@ import { endpointRoutes } from "../protocol/routes/endpoints.js";
 import { grantRoutes } from "../protocol/routes/grants.js";
 import { identityRoutes } from "../protocol/routes/identity.js";
 import { messageRoutes } from "../protocol/routes/messages.js";
+import { shareRoutes } from "../protocol/routes/oversight.js";
+import type { Share } from "../protocol/shares.js";
 import type { MessageTransport, Subscription } from "../protocol/transport.js";
 import type { ApiClient } from "./api-client.js";
 import { eventFeed } from "./event-feed.js";
@@ -130,8 +133,12 @@ export class HttpMessageTransport implements MessageTransport {
     return this.#api.call(messageRoutes.delta, { params: { id }, body });
   }
 
-  reportTurn(id: string, state: "needs_owner" | "running"): Promise<void> {
-    return this.#api.call(messageRoutes.reportTurn, { params: { id }, body: { state } });
+  publishShares(id: string, shares: Share[]): Promise<void> {
+    return this.#api.call(shareRoutes.publish, { params: { id }, body: { shares } });
+  }
+
+  reportTurn(id: string, body: TurnReport): Promise<void> {
+    return this.#api.call(messageRoutes.reportTurn, { params: { id }, body });
   }
 
   cancelMessage(id: string): Promise<Delivery> {

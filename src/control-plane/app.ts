@@ -11,6 +11,7 @@ import type { HeldRequests } from "./held-requests.js";
 import { authenticate } from "./identity/authenticate.js";
 import { serveIdentity } from "./identity/routes.js";
 import { serveMessages } from "./messages/routes.js";
+import { serveOversight } from "./oversight/routes.js";
 import type { Plane } from "./plane.js";
 
 export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests): Hono<NodeEnv> {
@@ -27,6 +28,7 @@ export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests)
   serveGrants(api, plane);
   serveMessages(api, plane, held);
   serveEvents(api, plane, held);
+  serveOversight(api, plane);
   serveAudit(api, plane);
 
   const app = new Hono<NodeEnv>();

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { relayedVerdictSchema } from "./approvals.js";
 import { deltaSchema, turnStatusSchema } from "./delivery.js";
 import { opaqueObject, timestamp } from "./fields.js";
 import { consentFields, targetKindSchema } from "./grants.js";
@@ -51,6 +52,11 @@ export const eventBodySchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("message.progress"), data: z.object({ ...message, turn: turnStatusSchema }) }),
   // Passing, to the sender: a piece of the reply as it is written.
   z.object({ type: z.literal("message.delta"), data: deltaSchema.extend(message) }),
+  // Durable, to the endpoint that raised the approval: what its owner said in the console.
+  z.object({
+    type: z.literal("approval.relayed"),
+    data: z.object({ approvalId: z.string(), relayed: relayedVerdictSchema }),
+  }),
   // Durable, to the endpoint that asked for it: proves the path from a write to the stream.
   z.object({ type: z.literal("endpoint.probe"), data: z.object({ nonce: z.string() }) }),
 ]);

@@ -9,6 +9,7 @@ export const replyPayloadSchema = z.object({
   outcome: z.string().optional().describe("`failed` when the text explains a failure and is no answer"),
   reason: z.string().optional(),
   adapterLabel: z.string().optional().describe("Set when no real model answered"),
+  answeredBy: z.string().optional().describe("`owner` when the person wrote it, and not their agent"),
   truncated: z.boolean().optional(),
 });
 export type ReplyPayload = z.infer<typeof replyPayloadSchema>;

@@ -1,3 +1,4 @@
+import type { TurnReport } from "./approvals.js";
 import type { BatchItem } from "./batch.js";
 import type { AckInput, Delivery, Delta, Injection, Validation } from "./delivery.js";
 import type {
@@ -11,8 +12,9 @@ import type {
   SessionPatch,
 } from "./endpoints.js";
 import type { StreamEvent } from "./events.js";
-import type { Grant } from "./grants.js";
+import type { ConsentMode, Grant } from "./grants.js";
 import type { Delegation, DelegationInput, MessageInput, Receipt } from "./messages.js";
+import type { Share } from "./shares.js";
 
 export interface Subscription {
   endpointId: string;
@@ -36,7 +38,7 @@ export interface MessageTransport {
   setDefaultRoute(route: RouteInput): Promise<DefaultRoute>;
 
   getGrant(grantId: string): Promise<Grant>;
-  acceptGrant(grantId: string): Promise<Grant>;
+  acceptGrant(grantId: string, mode?: ConsentMode): Promise<Grant>;
   revokeGrant(grantId: string): Promise<void>;
 
   delegate(input: DelegationInput): Promise<Delegation>;
@@ -54,7 +56,8 @@ export interface MessageTransport {
   /** All of the items or none, in one round trip. */
   sendBatch?(items: BatchItem[]): Promise<void>;
   sendDelta?(messageId: string, delta: Delta): Promise<void>;
-  reportTurn?(messageId: string, state: "needs_owner" | "running"): Promise<void>;
+  publishShares?(endpointId: string, shares: Share[]): Promise<void>;
+  reportTurn?(messageId: string, report: TurnReport): Promise<void>;
   cancelMessage?(messageId: string): Promise<Delivery>;
   probe?(endpointId: string, nonce: string): Promise<void>;
 }

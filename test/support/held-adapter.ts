@@ -17,8 +17,9 @@ export function heldAdapter({ obeysAbort = true, runtime = "codex" } = {}) {
       new Promise((end) => {
         const aborted = new Promise((resolve) => turn.signal.addEventListener("abort", resolve));
         if (obeysAbort) aborted.then(() => end({ outcome: "failed", reason: "interrupted" }));
+        const call = (name, input) => turn.tools.find((tool) => tool.name === name).call(input);
         turn.onAccepted(`resume-${turn.conversationId}`);
-        turns.push({ ...turn, aborted, end, answer: (text) => end({ outcome: "completed", text }) });
+        turns.push({ ...turn, aborted, end, call, answer: (text) => end({ outcome: "completed", text }) });
       }),
   };
 }

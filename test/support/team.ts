@@ -1,9 +1,11 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { startBridge } from "../../src/bridge/bridge.js";
 import { bridgeClient } from "../../src/client/bridge-client.js";
 import { HttpMessageTransport } from "../../src/client/http-transport.js";
 import { serverClient } from "../../src/client/server-client.js";
+import { projectRoutes } from "../../src/protocol/local-api/projects.js";
 import { messageRoutes } from "../../src/protocol/routes/messages.js";
 import { fakeAdapter } from "../../src/runtimes/fake/adapter.js";
 import { startTestServer } from "./control-plane.js";
@@ -94,4 +96,23 @@ export async function connectedPair(ownerOptions, serverOptions) {
   const team = await startTeam(serverOptions);
   const [a, b] = [await team.join("a"), await team.join("b", ownerOptions)];
   return { ...team, a, b, grantId: await a.connect(b) };
+}
+
+/** A project folder beside the spools, holding `files` by relative path. */
+export function makeProject(parent, name, files = {}) {
+  const folder = join(parent, name);
+  mkdirSync(folder, { recursive: true });
+  for (const [path, content] of Object.entries(files)) writeFileSync(join(folder, path), content);
+  return folder;
+}
+
+/** `b` has shared a folder with `a`, who holds a grant. */
+export async function sharedProject(access, ownerOptions, serverOptions) {
+  const pair = await connectedPair(ownerOptions, serverOptions);
+  const project = makeProject(pair.folder, "shop", { "notes.txt": "launch on friday\n", ".env": "HIDDEN=canary\n" });
+  const allow = (more) =>
+    pair.b.local().call(projectRoutes.allow, {
+      body: { principalId: "prn_a", deviceId: "device-a1", preset: "read-project", folder: project, ...more },
+    });
+  return { ...pair, project, allow, granted: await allow(access) };
 }

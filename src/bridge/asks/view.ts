@@ -22,8 +22,8 @@ function ended(endedAt: number, reason: string | undefined, reply: ReplyPayload 
   const outcome: Outcome = { state: endStateOf(reason), endedAt: iso(endedAt) };
   if (reason !== undefined) outcome.failure = { reason, text: text ?? describeReason(reason) };
   if (reply) {
-    const { text, source, adapterLabel, truncated } = reply;
-    outcome.answer = { text, source, adapterLabel, truncated };
+    const { text, source, adapterLabel, answeredBy, truncated } = reply;
+    outcome.answer = { text, source, adapterLabel, answeredBy, truncated };
   }
   return outcome;
 }
@@ -47,6 +47,8 @@ export function viewOfAsk(ask: AskRow, whileOpen: Outcome): Ask {
   };
 }
 
+const WAIT_OF_STATE: Partial<Record<TurnRow["state"], string>> = { queued: "queued_busy", held: "needs_owner" };
+
 export function viewOfTurn(turn: TurnRow): Ask {
   const { payload, correlationId } = envelopeOf(turn);
   const reply = parseReply(turn.reply);
@@ -58,7 +60,7 @@ export function viewOfTurn(turn: TurnRow): Ask {
     peer: turn.peer_principal,
     task: readRequest(payload).text,
     ...(turn.ended_at === null
-      ? waitingFor(turn.state === "queued" ? "queued_busy" : "runtime")
+      ? waitingFor(WAIT_OF_STATE[turn.state] ?? "runtime")
       : ended(turn.ended_at, turn.reason ?? undefined, answer, answer ? undefined : reply?.text)),
     grantId: turn.grant_id,
     messageId: turn.message_id,

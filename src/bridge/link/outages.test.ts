@@ -124,7 +124,7 @@ test("on a server that announces no extensions, asks and replies use the baselin
   await a.connect(b);
   const id = await a.ask(b, "question");
   const turn = await owner.turn("question");
-  turn.onDelta("x");
+  turn.onDelta("x ");
   await a.waitsFor(id, "runtime");
   turn.answer("x".repeat(40_000));
   expect((await a.ending(id)).answer.text).toContain("limit of 32768 bytes");

@@ -4,6 +4,7 @@ import { isRefusal } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { endOpenAsks } from "../asks/store.js";
 import type { BridgeContext } from "../context.js";
+import { activeProjects, endProjects } from "../projects/store.js";
 import type { Registration, SpoolTx } from "../spool/tables.js";
 import { dropConversations } from "../turns/conversations.js";
 import { endOpenTurns } from "../turns/store.js";
@@ -73,7 +74,12 @@ export async function register(context: BridgeContext, server: string): Promise<
     cursor: startingCursor(endpoint, stored?.cursor),
   };
   await spool.write(async (tx) => {
-    if (previous && !stored) await leaveEndpoint(tx, clock.now());
+    if (previous && !stored) {
+      await leaveEndpoint(tx, clock.now());
+      // On another server, the same ids may be other people's.
+      const sameOwner = previous.server === server && previous.principal_id === endpoint.principalId;
+      if (!sameOwner) await endProjects(context, tx, await activeProjects(tx.sql), "identity_changed");
+    }
     await tx.sql.deleteFrom("registration").execute();
     await tx.sql.insertInto("registration").values(registration).execute();
   });

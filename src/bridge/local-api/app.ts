@@ -1,7 +1,6 @@
 import { Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import { sha256 } from "../../base/ids.js";
-import type { Log } from "../../base/log.js";
 import { answerErrors, type NodeEnv, serveRoute } from "../../base/serve-route.js";
 import { CcdError, messageOf } from "../../protocol/errors.js";
 import { askRoutes } from "../../protocol/local-api/asks.js";
@@ -13,6 +12,9 @@ import {
   type Scope,
 } from "../../protocol/local-api/bridge.js";
 import type { AskDesk } from "../asks/desk.js";
+import type { BridgeContext } from "../context.js";
+import type { ProjectDesk } from "../projects/desk.js";
+import { serveOwnerRoutes } from "./owner-routes.js";
 
 interface LocalEnv extends NodeEnv {
   Variables: { scope: Scope };
@@ -20,10 +22,11 @@ interface LocalEnv extends NodeEnv {
 export type LocalApp = Hono<LocalEnv>;
 
 export interface LocalServices {
+  context: BridgeContext;
   asks: AskDesk;
+  projects: ProjectDesk;
   status(): Promise<BridgeStatus>;
   check(): Promise<Check[]>;
-  log: Log;
 }
 
 /** What any front end may do, one that a model drives included. */
@@ -52,7 +55,7 @@ export function localApp(tokens: RunFile["tokens"], services: LocalServices): Lo
     [sha256(`Bearer ${tokens.owner}`), "owner"],
     [sha256(`Bearer ${tokens.agent}`), "agent"],
   ]);
-  answerErrors(app, (error) => services.log.warn(`A local request failed: ${messageOf(error)}`));
+  answerErrors(app, (error) => services.context.log.warn(`A local request failed: ${messageOf(error)}`));
   app.use((context, next) => {
     const scope = scopes.get(sha256(context.req.header("authorization") ?? ""));
     if (!scope) throw new CcdError("unauthorized", "The token is not one of this bridge's run.");
@@ -66,6 +69,6 @@ export function localApp(tokens: RunFile["tokens"], services: LocalServices): Lo
     if (context.get("scope") !== "owner") throw new CcdError("forbidden", "Only the owner may do that.");
     return next();
   });
-  serveRoute(app, bridgeRoutes.check, services.check);
+  serveOwnerRoutes(app, services);
   return app;
 }

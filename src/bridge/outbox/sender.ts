@@ -16,6 +16,9 @@ async function perform(context: BridgeContext, route: Route, grantId: string, op
       return transport.acknowledge(operation.messageId, operation.ack);
     case "reply":
       return sendReply(context, route, operation.messageId);
+    case "turn":
+      if (route.extended) await transport.reportTurn?.(operation.messageId, operation.report);
+      return;
     case "cancel":
       if (route.extended) await transport.cancelMessage?.(operation.messageId);
       return;

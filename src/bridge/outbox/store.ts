@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { newId } from "../../base/ids.js";
+import { turnReportSchema } from "../../protocol/approvals.js";
 import { type AckInput, ackInputSchema } from "../../protocol/delivery.js";
 import type { AckPhase } from "../../protocol/states.js";
 import type { SpoolTx } from "../spool/tables.js";
@@ -10,6 +11,7 @@ export const operationSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ack"), messageId: z.string(), ack: ackInputSchema }),
   // The reply itself is read from the turn's row when it is sent.
   z.object({ type: z.literal("reply"), messageId: z.string() }),
+  z.object({ type: z.literal("turn"), messageId: z.string(), report: turnReportSchema }),
   z.object({ type: z.literal("cancel"), messageId: z.string() }),
   z.object({ type: z.literal("withdraw") }),
 ]);

@@ -1,5 +1,6 @@
 import type { Migration } from "../../db/migrate.js";
 import { addLateAnswers } from "./migrations/late-answers.js";
 import { createMessaging } from "./migrations/messaging.js";
+import { createProjects } from "./migrations/projects.js";
 
-export const spoolMigrations: readonly Migration[] = [createMessaging, addLateAnswers];
+export const spoolMigrations: readonly Migration[] = [createMessaging, addLateAnswers, createProjects];

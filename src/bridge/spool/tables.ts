@@ -1,5 +1,9 @@
 import type { Generated, Selectable } from "kysely";
 import type { Database, Transaction } from "../../db/database.js";
+import type { ApprovalKind } from "../../protocol/approvals.js";
+import type { Approval } from "../../protocol/local-api/oversight.js";
+import type { ProjectGrant } from "../../protocol/local-api/projects.js";
+import type { Preset } from "../../protocol/shares.js";
 import type { GrantStatus } from "../../protocol/states.js";
 
 /** One row: who this spool is on its server, and how far it has read. */
@@ -33,7 +37,13 @@ interface TurnTable {
   peer_principal: string;
   peer_device: string;
   envelope: string;
-  state: "queued" | "running" | EndState;
+  /** `held`: the runtime is done, and what it wrote waits for the owner. */
+  state: "queued" | "running" | "held" | EndState;
+  project_id: string | null;
+  /** Null unless it reached the runtime. */
+  started_at: number | null;
+  tokens: number | null;
+  redactions: number | null;
   reason: string | null;
   /** The whole reply payload, as JSON, also when less of it could be sent. */
   reply: string | null;
@@ -88,6 +98,57 @@ interface OutboxTable {
   operation: string;
 }
 
+/** The only source of access to files. */
+interface ProjectGrantTable {
+  seq: Generated<number>;
+  id: string;
+  peer_principal: string;
+  peer_device: string;
+  preset: Preset;
+  folder: string | null;
+  scope: ProjectGrant["scope"];
+  ask_before_write: number;
+  review_replies: number;
+  live_context: number;
+  /** The grant that was accepted along with it. */
+  grant_id: string | null;
+  created_at: number;
+  ended_at: number | null;
+  end_reason: string | null;
+}
+
+interface ApprovalTable {
+  seq: Generated<number>;
+  id: string;
+  message_id: string;
+  kind: ApprovalKind;
+  /** JSON: what the owner is shown. */
+  subject: string;
+  state: Approval["state"];
+  created_at: number;
+  deadline: number;
+}
+
+interface ToolCallTable {
+  seq: Generated<number>;
+  message_id: string;
+  /** The broker's record, as JSON. */
+  entry: string;
+  created_at: number;
+}
+
+/** Each write of a turn, stored before it is made. Contents are base64. */
+interface ChangeTable {
+  seq: Generated<number>;
+  message_id: string;
+  folder: string;
+  path: string;
+  before: string | null;
+  after: string;
+  created_at: number;
+  undone_at: number | null;
+}
+
 export interface SpoolTables {
   registration: RegistrationTable;
   grants: GrantTable;
@@ -96,12 +157,21 @@ export interface SpoolTables {
   asks: AskTable;
   stray_replies: StrayReplyTable;
   outbox: OutboxTable;
+  /** A row for each that is on. */
+  flags: { name: "paused" };
+  project_grants: ProjectGrantTable;
+  approvals: ApprovalTable;
+  tool_calls: ToolCallTable;
+  changes: ChangeTable;
 }
 
 export type Spool = Database<SpoolTables>;
 export type SpoolTx = Transaction<SpoolTables>;
 export type Registration = Selectable<RegistrationTable>;
 export type TurnRow = Selectable<TurnTable>;
+export type ProjectRow = Selectable<ProjectGrantTable>;
+export type ApprovalRow = Selectable<ApprovalTable>;
+export type ChangeRow = Selectable<ChangeTable>;
 export type AskRow = Selectable<AskTable>;
 export type StrayReplyRow = Selectable<StrayReplyTable>;
 

@@ -10,6 +10,14 @@ export const TOPIC = {
   askEnded: "ask-ended",
   /** A dropped conversation, as JSON. */
   conversationDropped: "conversation-dropped",
+  /** No message: a project grant was given or ended. */
+  projects: "projects",
+  /** No message: an approval was raised. */
+  approvals: "approvals",
+  /** No message: this approval has its verdict. */
+  approvalSettled: (id: string): string => `approval:${id}`,
+  /** No message: the bridge was paused or resumed. */
+  pause: "pause",
   /** A nonce that came back on the stream. */
   probe: "probe",
   /** No message: this turn is over, so whatever still runs for it must stop. */

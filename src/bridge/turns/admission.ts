@@ -1,9 +1,16 @@
 import { isRefusal } from "../../protocol/errors.js";
+import { readRequest } from "../../protocol/payloads.js";
 import type { BridgeContext } from "../context.js";
 import type { Route } from "../link/connection.js";
-import type { TurnRow } from "../spool/tables.js";
+import { isPaused } from "../owner/pause.js";
+import { refuseOverLimit } from "../owner/usage.js";
+import { selectProject } from "../projects/selection.js";
+import { activeProjects } from "../projects/store.js";
+import type { ProjectRow, SpoolTx, TurnRow } from "../spool/tables.js";
+import { type Conversation, openConversation } from "./conversations.js";
 import { failed } from "./ending.js";
-import { envelopeOf, type TurnEnding } from "./store.js";
+import { peerOf } from "./peer.js";
+import { endTurn, envelopeOf, moveTurn, type TurnEnding } from "./store.js";
 
 /** After these the server has ended the ask itself, and has told the asker. */
 function serverHasEndedIt(reason: string): boolean {
@@ -29,4 +36,30 @@ export async function validate(context: BridgeContext, route: Route, turn: TurnR
   if (serverHasEndedIt(reason)) return { now: context.clock.now(), reason };
   // A spool that is gone had started it, and its result went with that spool.
   return failed(context, reason === "turn_already_claimed" ? "interrupted" : reason);
+}
+
+export interface Admitted {
+  conversation: Conversation;
+  project: ProjectRow | undefined;
+  reviewReplies: boolean;
+}
+
+/**
+ * This device's own say, after the server's. It marks the turn as running, after which it is never injected again.
+ * Resolves to undefined when the turn has ended instead, or must wait.
+ */
+export async function admit(context: BridgeContext, tx: SpoolTx, turn: TurnRow): Promise<Admitted | undefined> {
+  if (await isPaused(tx.sql)) return undefined;
+  const refuse = (ending: TurnEnding): Promise<undefined> => endTurn(tx, turn.message_id, ending).then(() => undefined);
+  const overLimit = await refuseOverLimit(context, tx, turn.peer_principal);
+  if (overLimit) return refuse(overLimit);
+  const peer = peerOf(turn);
+  const wanted = readRequest(envelopeOf(turn).payload).project;
+  const selection = selectProject(await activeProjects(tx.sql, peer), turn.grant_id, wanted);
+  if ("refusal" in selection) return refuse(failed(context, selection.refusal, selection.text));
+
+  const projectId = selection.project?.id;
+  const start = { state: "running", started_at: context.clock.now(), project_id: projectId ?? null } as const;
+  if (!(await moveTurn(tx, turn, "queued", start))) return undefined;
+  return { ...selection, conversation: await openConversation(tx, peer, projectId ?? "chat-only") };
 }

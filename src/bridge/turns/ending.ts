@@ -12,8 +12,8 @@ function signed({ adapter }: BridgeContext, payload: ReplyPayload): ReplyPayload
   return { ...payload, source: adapter.runtime, adapterLabel: adapterLabel(adapter) };
 }
 
-export function answered(context: BridgeContext, text: string): TurnEnding {
-  return { now: context.clock.now(), reply: signed(context, { text }) };
+export function answered(context: BridgeContext, text: string, more?: Pick<ReplyPayload, "answeredBy">): TurnEnding {
+  return { now: context.clock.now(), reply: signed(context, { text, ...more }) };
 }
 
 /** The asker gets the reason in our own words, never what the runtime printed. */

@@ -5,22 +5,26 @@ import { readRequest } from "../../protocol/payloads.js";
 import type { RuntimeAdapter, Turn, TurnResult } from "../../runtimes/adapter.js";
 import { type BridgeContext, retrying } from "../context.js";
 import { enqueueAck } from "../outbox/store.js";
-import type { TurnRow } from "../spool/tables.js";
-import { type Conversation, dropConversations, saveResumeToken } from "./conversations.js";
+import { turnTools } from "../projects/turn-tools.js";
+import type { SpoolTx, TurnRow } from "../spool/tables.js";
+import type { Admitted } from "./admission.js";
+import { prepareAnswer } from "./conclusion.js";
+import { dropConversations, saveResumeToken } from "./conversations.js";
 import { DeltaSender } from "./delta-sender.js";
-import { answered, failed } from "./ending.js";
+import { failed } from "./ending.js";
+import type { Lease } from "./lease.js";
 import { peerOf } from "./peer.js";
+import { ReplyStream } from "./reply-stream.js";
 import { endTurn, envelopeOf } from "./store.js";
 
 /** How long an adapter has to stop a turn before the bridge goes on without it. */
 const STOP_GRACE = 10 * SECOND;
 
-export interface TurnRun {
+export interface TurnRun extends Admitted {
   row: TurnRow;
-  conversation: Conversation;
   /** Aborting it with a reason code stops the turn for that reason. */
   control: AbortController;
-  timeLimitMs: number;
+  lease: Lease;
 }
 
 /** Resolves to undefined when the adapter ignores the abort. */
@@ -44,7 +48,7 @@ function inject(adapter: RuntimeAdapter, turn: Turn, clock: Clock): Promise<Turn
 /** Injects a turn that is validated and marked as running, and stores how it ended. Never rejects. */
 export async function runTurn(context: BridgeContext, run: TurnRun): Promise<TurnResult | undefined> {
   const { spool, transport, adapter, connection, clock } = context;
-  const { row, conversation, control } = run;
+  const { row, conversation, project, control, lease } = run;
   const { signal } = control;
   const { payload, senderHandle } = envelopeOf(row);
   const request = readRequest(payload);
@@ -53,6 +57,7 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
   const deltas = new DeltaSender(async (delta) => {
     if (connection.route?.extended && !signal.aborted) await transport.sendDelta?.(row.message_id, delta);
   });
+  const stream = run.reviewReplies ? undefined : new ReplyStream(deltas);
   let accepted: Promise<void> | undefined;
   const onAccepted = (resumeToken?: string): void => {
     const first = accepted === undefined;
@@ -65,21 +70,22 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
     accepted = accepted ? accepted.then(() => persist(store, storing)) : persist(store, storing);
   };
 
-  const cancelLimit = clock.after(run.timeLimitMs, () => control.abort("turn_timeout"));
+  lease.limit(context.limits.turnTimeoutMs, () => control.abort("turn_timeout"));
   const turn: Turn = {
     id: row.turn_id,
     ...conversation,
     sender: { ...peerOf(row), handle: senderHandle },
     text: request.text,
     context: request.context,
-    tools: [],
+    tools: project ? turnTools(context, { row, project, lease, signal }) : [],
+    liveContext: project?.live_context && project.folder !== null ? { folder: project.folder } : undefined,
     signal,
     onAccepted,
-    onDelta: (text) => deltas.add(text),
-    onReset: () => deltas.reset(),
+    onDelta: (text) => stream?.add(text),
+    onReset: () => stream?.reset(),
   };
   const result = signal.aborted ? undefined : await inject(adapter, turn, clock);
-  cancelLimit();
+  lease.end();
   deltas.stop();
 
   // An answer is the runtime's own word that it took the turn.
@@ -87,11 +93,16 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
   await accepted;
   const stopped = signal.aborted;
   const reason = stopped ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
-  const ending = result?.outcome === "completed" ? answered(context, result.text) : failed(context, reason);
+  // A tool call that the runtime left behind must not outlive its turn.
+  control.abort();
+  const fail = (tx: SpoolTx): Promise<void> => endTurn(tx, row.message_id, failed(context, reason));
+  const conclude = result?.outcome === "completed" ? await prepareAnswer(context, run, result).catch(() => fail) : fail;
   await persist(
     () =>
       spool.write(async (tx) => {
-        await endTurn(tx, row.message_id, ending);
+        const tokens = Math.round(result?.tokens ?? 0);
+        if (tokens > 0) await tx.sql.updateTable("turns").set({ tokens }).where("seq", "=", row.seq).execute();
+        await conclude(tx);
         // The runtime may still be in that turn, and would merge the next one into it.
         if (!result) await dropConversations(tx, { id: conversation.conversationId });
       }),

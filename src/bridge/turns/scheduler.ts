@@ -5,15 +5,17 @@ import { describeReason } from "../../protocol/reasons.js";
 import type { TurnResult } from "../../runtimes/adapter.js";
 import { type BridgeContext, retrying } from "../context.js";
 import { Lanes } from "../lanes.js";
+import { untilResumed } from "../owner/pause.js";
 import type { TurnRow } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
-import { validate } from "./admission.js";
-import { conversationSchema, openConversation } from "./conversations.js";
+import { admit, validate } from "./admission.js";
+import { conversationSchema } from "./conversations.js";
 import { failed } from "./ending.js";
+import { Lease } from "./lease.js";
 import { peerKey, peerOf, peerOfKey } from "./peer.js";
 import { runTurn } from "./run-turn.js";
 import type { Slots } from "./slots.js";
-import { endTurn, markRunning, oldestTurn } from "./store.js";
+import { endTurn, oldestTurn } from "./store.js";
 
 type RuntimeProblem = Extract<TurnResult, { outcome: "failed" }>;
 
@@ -21,17 +23,15 @@ type RuntimeProblem = Extract<TurnResult, { outcome: "failed" }>;
 export class Scheduler {
   readonly #context: BridgeContext;
   readonly #slots: Slots;
-  readonly #timeLimitMs: number;
   readonly #stopping = new AbortController();
   readonly #lanes: Lanes;
   /** By conversation. */
   readonly #running = new Map<string, Promise<unknown>>();
   #lastProblem: RuntimeProblem | undefined;
 
-  constructor(context: BridgeContext, slots: Slots, timeLimitMs: number) {
+  constructor(context: BridgeContext, slots: Slots) {
     this.#context = context;
     this.#slots = slots;
-    this.#timeLimitMs = timeLimitMs;
     setMaxListeners(0, this.#stopping.signal);
     this.#lanes = new Lanes((key) => this.#runNext(key), retrying(context, "Starting a turn", this.#stopping.signal));
   }
@@ -63,7 +63,7 @@ export class Scheduler {
   }
 
   async #runNext(key: string): Promise<boolean> {
-    const { spool, connection } = this.#context;
+    const { spool, connection, clock } = this.#context;
     const turn = await oldestTurn(spool.read, peerOfKey(key), "queued");
     if (!turn) return false;
     const control = new AbortController();
@@ -71,31 +71,32 @@ export class Scheduler {
     const { signal: stopping } = this.#stopping;
     stopping.addEventListener("abort", interrupt);
     const unsubscribe = spool.notifier.subscribe(TOPIC.turnEnded(turn.message_id), interrupt);
-    await this.#slots.acquire();
+    const lease = new Lease(this.#slots, clock);
     try {
+      await untilResumed(this.#context, stopping);
+      await lease.take();
       // Offline, a revoke would go unheard.
       const route = await connection.whenOnline(stopping);
       const refusal = await validate(this.#context, route, turn);
       stopping.throwIfAborted();
       if (refusal) await spool.write((tx) => endTurn(tx, turn.message_id, refusal));
-      else await this.#run(turn, control);
+      else await this.#run(turn, control, lease);
     } finally {
-      this.#slots.release();
+      lease.end();
       unsubscribe();
       stopping.removeEventListener("abort", interrupt);
     }
     return true;
   }
 
-  async #run(row: TurnRow, control: AbortController): Promise<void> {
+  async #run(row: TurnRow, control: AbortController, lease: Lease): Promise<void> {
     const context = this.#context;
-    const conversation = await context.spool.write(async (tx) =>
-      (await markRunning(tx, row)) ? openConversation(tx, peerOf(row), "chat-only") : undefined,
-    );
-    if (!conversation) return;
-    const run = runTurn(context, { row, conversation, control, timeLimitMs: this.#timeLimitMs });
-    this.#running.set(conversation.conversationId, run);
-    const result = await run.finally(() => this.#running.delete(conversation.conversationId));
+    const admitted = await context.spool.write((tx) => admit(context, tx, row));
+    if (!admitted) return;
+    const { conversationId } = admitted.conversation;
+    const run = runTurn(context, { row, control, lease, ...admitted });
+    this.#running.set(conversationId, run);
+    const result = await run.finally(() => this.#running.delete(conversationId));
     if (result) this.#noteResult(result);
   }
 

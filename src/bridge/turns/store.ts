@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
+import type { Updateable } from "kysely";
+import { inertLine } from "../../base/terminal-text.js";
 import { type Envelope, envelopeSchema } from "../../protocol/messages.js";
-import type { ReplyPayload } from "../../protocol/payloads.js";
+import { type ReplyPayload, readRequest } from "../../protocol/payloads.js";
 import { describeReason } from "../../protocol/reasons.js";
 import { enqueue, enqueueAck } from "../outbox/store.js";
-import { type EndState, endStateOf, type SpoolTx, type TurnRow } from "../spool/tables.js";
+import { type EndState, endStateOf, type SpoolTables, type SpoolTx, type TurnRow } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import { type Peer, peerKey } from "./peer.js";
 
-export const OPEN_TURN_STATES = ["queued", "running"] as const;
+export const OPEN_TURN_STATES = ["queued", "running", "held"] as const;
 
 export function envelopeOf(turn: TurnRow): Envelope {
   return envelopeSchema.parse(JSON.parse(turn.envelope));
@@ -19,6 +21,20 @@ export function failurePayload(reason: string, text: string = describeReason(rea
 
 export function findTurn(sql: SpoolTx["sql"], messageId: string): Promise<TurnRow | undefined> {
   return sql.selectFrom("turns").selectAll().where("message_id", "=", messageId).executeTakeFirst();
+}
+
+/** Who asked, for a line that the owner reads. */
+export function askerOf(turn: TurnRow): string {
+  const { senderHandle } = envelopeOf(turn);
+  return inertLine(senderHandle ? `@${senderHandle}` : turn.peer_principal);
+}
+
+export async function summaryOfTurn(
+  sql: SpoolTx["sql"],
+  askId: string,
+): Promise<{ askId: string; peer: string; task: string }> {
+  const turn = await sql.selectFrom("turns").selectAll().where("message_id", "=", askId).executeTakeFirstOrThrow();
+  return { askId, peer: turn.peer_principal, task: readRequest(envelopeOf(turn).payload).text };
 }
 
 export function oldestTurn(sql: SpoolTx["sql"], peer: Peer, state: TurnRow["state"]): Promise<TurnRow | undefined> {
@@ -37,11 +53,11 @@ export function oldestTurn(sql: SpoolTx["sql"], peer: Peer, state: TurnRow["stat
 export async function queueTurn(
   tx: SpoolTx,
   { grantId, ...envelope }: Envelope & { grantId: string },
-  { now, busy }: { now: number; busy: boolean },
+  { now, obstacle }: { now: number; obstacle?: "paused" | "queued_busy" },
 ): Promise<void> {
   if (await findTurn(tx.sql, envelope.id)) return;
   const peer = { principalId: envelope.senderPrincipalId, deviceId: envelope.senderDeviceId };
-  const waits = busy || (await oldestTurn(tx.sql, peer, "running")) || (await oldestTurn(tx.sql, peer, "queued"));
+  const waits = obstacle || (await oldestTurn(tx.sql, peer, "running")) || (await oldestTurn(tx.sql, peer, "queued"));
   await tx.sql
     .insertInto("turns")
     .values({
@@ -56,19 +72,19 @@ export async function queueTurn(
     })
     .execute();
   await enqueueAck(tx, grantId, envelope.id, "device_ack");
-  if (waits) await enqueueAck(tx, grantId, envelope.id, "runtime_pending", { resultCode: "queued_busy" });
+  if (waits) await enqueueAck(tx, grantId, envelope.id, "runtime_pending", { resultCode: obstacle ?? "queued_busy" });
   tx.notify(TOPIC.turns, peerKey(peer));
 }
 
-/** False when the turn ended while it was being validated. From here on it is never injected again. */
-export async function markRunning(tx: SpoolTx, turn: TurnRow): Promise<boolean> {
-  const { numUpdatedRows } = await tx.sql
-    .updateTable("turns")
-    .set({ state: "running" })
-    .where("seq", "=", turn.seq)
-    .where("state", "=", "queued")
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows > 0n;
+/** False when the turn is no longer in the state `from`, because a revoke or a cancel came first. */
+export async function moveTurn(
+  tx: SpoolTx,
+  turn: TurnRow,
+  from: TurnRow["state"],
+  change: Updateable<SpoolTables["turns"]>,
+): Promise<boolean> {
+  const moving = tx.sql.updateTable("turns").set(change).where("seq", "=", turn.seq).where("state", "=", from);
+  return (await moving.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
 export interface TurnEnding {
@@ -90,6 +106,12 @@ export async function endTurn(tx: SpoolTx, messageId: string, { now, reason, rep
     .returning("grant_id")
     .executeTakeFirst();
   if (!ended) return;
+  await tx.sql
+    .updateTable("approvals")
+    .set({ state: "withdrawn" })
+    .where("message_id", "=", messageId)
+    .where("state", "=", "pending")
+    .execute();
   if (reply) await enqueue(tx, ended.grant_id, { type: "reply", messageId });
   tx.notify(TOPIC.turnEnded(messageId));
 }

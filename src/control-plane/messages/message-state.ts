@@ -1,5 +1,6 @@
 import type { TurnStatus } from "../../protocol/delivery.js";
 import { isDeliveryFinal, isTurnOver } from "../../protocol/states.js";
+import { clearApproval } from "../oversight/clear-approval.js";
 import type { Tx, View } from "../plane.js";
 import type { MessageRow } from "../store/tables.js";
 import { TOPIC } from "../topics.js";
@@ -40,6 +41,7 @@ export async function changeMessage<Row extends MessageRow>(
     .set({ ...changes, ...derived })
     .where("position", "=", message.position)
     .execute();
+  if (message.turnState === "needs_owner" && changed.turnState !== "needs_owner") await clearApproval(tx, message);
   tx.notify(TOPIC.messageChanged(message.id));
   return { ...changed, ...derived };
 }

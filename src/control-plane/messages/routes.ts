@@ -50,7 +50,7 @@ export function serveMessages(api: Api, plane: Plane, held: HeldRequests): void 
   });
   writes(routes.validate, (tx, caller, { body }) => validateInjection(tx, caller, body()));
   reads(routes.delta, (_, caller, { param, body }) => passDelta(plane, caller, param("id"), body()));
-  writes(routes.reportTurn, (tx, caller, { param, body }) => reportTurn(tx, caller, param("id"), body().state));
+  writes(routes.reportTurn, (tx, caller, { param, body }) => reportTurn(tx, caller, param("id"), body()));
   writes(routes.cancel, async (tx, caller, { param }) => {
     await cancelTurn(tx, caller, param("id"));
     return readStatus(tx, caller, param("id"));

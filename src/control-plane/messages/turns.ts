@@ -1,3 +1,4 @@
+import type { TurnReport } from "../../protocol/approvals.js";
 import type { Delta } from "../../protocol/delivery.js";
 import { CcdError } from "../../protocol/errors.js";
 import { audit, messageEntity } from "../audit/record.js";
@@ -5,6 +6,7 @@ import { endpointNotOwned } from "../endpoints/endpoints.js";
 import { passing, tellTurnWatchers } from "../events/append.js";
 import { grantStateError } from "../grants/find.js";
 import { closeOnce } from "../grants/once.js";
+import { noteApproval } from "../oversight/approvals.js";
 import type { Caller, Person, Plane, Tx } from "../plane.js";
 import type { MessageRow } from "../store/tables.js";
 import { currentMessage, type FoundMessage, findMessage, ofParty } from "./find.js";
@@ -73,8 +75,9 @@ function turnInHand(found: FoundMessage | undefined, caller: Caller, now: number
   return message;
 }
 
-export async function reportTurn(tx: Tx, caller: Caller, id: string, state: "needs_owner" | "running"): Promise<void> {
+export async function reportTurn(tx: Tx, caller: Caller, id: string, { state, approval }: TurnReport): Promise<void> {
   const message = turnInHand(await currentMessage(tx, id), caller, tx.now);
+  if (state === "needs_owner" && approval) await noteApproval(tx, message, approval);
   if (message.turnState === state) return;
   await announceTurn(tx, await changeMessage(tx, message, { turnState: state, turnReason: null }));
   await audit(tx, caller, `turn.${state}`, messageEntity(message));

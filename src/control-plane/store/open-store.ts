@@ -1,11 +1,16 @@
 import type { Database } from "../../db/database.js";
 import { openSqlite } from "../../db/sqlite.js";
 import { createMessaging } from "./migration-1-messaging.js";
+import { createOversight } from "./migration-oversight.js";
 import type { Tables } from "./tables.js";
 
 /** "ccdP" */
 const APPLICATION_ID = 0x63636450;
 
 export function openStore(file: string): Promise<Database<Tables>> {
-  return openSqlite(file, { label: "server database", applicationId: APPLICATION_ID, migrations: [createMessaging] });
+  return openSqlite(file, {
+    label: "server database",
+    applicationId: APPLICATION_ID,
+    migrations: [createMessaging, createOversight],
+  });
 }

@@ -4,6 +4,7 @@ import type { ConsentMode, Target } from "../../protocol/grants.js";
 import type { Envelope } from "../../protocol/messages.js";
 import type { AckPhase, DeliveryStatus, GrantStatus, TurnState } from "../../protocol/states.js";
 import type { IdentityTables } from "./identity-tables.js";
+import type { OversightTables } from "./oversight-tables.js";
 
 export interface EndpointRow {
   id: string;
@@ -158,7 +159,7 @@ interface AuditTable {
   createdAt: number;
 }
 
-export interface Tables extends IdentityTables {
+export interface Tables extends IdentityTables, OversightTables {
   endpoints: EndpointRow;
   sessions: SessionRow;
   defaultRoutes: { principalId: string; endpointId: string; sessionHandle: string; updatedAt: number };

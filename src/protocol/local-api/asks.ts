@@ -32,6 +32,7 @@ export const askSchema = z.object({
       text: z.string(),
       source: z.string().optional(),
       adapterLabel: z.string().optional(),
+      answeredBy: z.string().optional().describe("`owner` when the person wrote it, and not their agent"),
       truncated: z.boolean().optional(),
     })
     .optional()

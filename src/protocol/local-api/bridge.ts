@@ -29,9 +29,11 @@ export const bridgeStatusSchema = z.object({
   version: z.string(),
   spool: z.string(),
   server: z.string().optional(),
+  workspace: z.string().optional(),
   runtime: runtimeSchema,
   adapterLabel: z.string().optional().describe("Set when no real model answers"),
   online: z.boolean(),
+  paused: z.boolean(),
   problem: z.object({ code: z.string(), text: z.string() }).optional().describe("Why it is not online"),
   route: z
     .object({ principalId: z.string(), deviceId: z.string(), endpointId: z.string(), sessionHandle: z.string() })
@@ -39,6 +41,7 @@ export const bridgeStatusSchema = z.object({
     .describe("Absent until the bridge has registered for the first time"),
   turnsRunning: z.number(),
   turnsQueued: z.number(),
+  approvalsPending: z.number(),
   asksOpen: z.number(),
 });
 export type BridgeStatus = z.infer<typeof bridgeStatusSchema>;

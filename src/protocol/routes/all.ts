@@ -5,6 +5,7 @@ import { eventRoutes } from "./events.js";
 import { grantRoutes } from "./grants.js";
 import { identityRoutes } from "./identity.js";
 import { messageRoutes } from "./messages.js";
+import { approvalRoutes, shareRoutes } from "./oversight.js";
 
 /** Every route below the API's prefix, by group and name. */
 export const API_ROUTES: Record<string, Record<string, Route>> = {
@@ -13,5 +14,7 @@ export const API_ROUTES: Record<string, Record<string, Route>> = {
   grants: grantRoutes,
   messages: messageRoutes,
   events: eventRoutes,
+  shares: shareRoutes,
+  approvals: approvalRoutes,
   audit: auditRoutes,
 };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { turnReportSchema } from "../approvals.js";
 import { batchSchema } from "../batch.js";
 import { ackInputSchema, deliverySchema, deltaSchema, injectionSchema, validationSchema } from "../delivery.js";
 import { noContent, paging } from "../fields.js";
@@ -79,7 +80,7 @@ export const messageRoutes = {
     method: "POST",
     path: "/messages/:id/turn",
     summary: "Report that the turn waits for its owner, or no longer does",
-    body: z.object({ state: z.enum(["needs_owner", "running"]) }),
+    body: turnReportSchema,
     result: noContent,
     status: 204,
   },

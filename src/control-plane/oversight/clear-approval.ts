@@ -1,0 +1,7 @@
+import type { Tx } from "../plane.js";
+import type { MessageRow } from "../store/tables.js";
+
+/** Its question goes with it: the server keeps that text only while the owner may need to read it. */
+export async function clearApproval(tx: Tx, message: MessageRow): Promise<void> {
+  await tx.sql.deleteFrom("approvals").where("messageId", "=", message.id).execute();
+}

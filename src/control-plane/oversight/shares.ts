@@ -1,0 +1,27 @@
+import type { ReportedShare, Share } from "../../protocol/shares.js";
+import { ownedEndpoint } from "../endpoints/endpoints.js";
+import { canSee } from "../identity/visibility.js";
+import type { Caller, Person, Tx, View } from "../plane.js";
+
+export async function publishShares(tx: Tx, caller: Caller, endpointId: string, shares: Share[]): Promise<void> {
+  await ownedEndpoint(tx, caller, endpointId);
+  await tx.sql.deleteFrom("shares").where("endpointId", "=", endpointId).execute();
+  for (const share of shares) {
+    // A report must not put text before someone who shares no team with its author.
+    if (!(await canSee(tx, caller, share.peerPrincipalId))) continue;
+    await tx.sql
+      .insertInto("shares")
+      .values({ ...share, endpointId, ownerPrincipalId: caller.principalId })
+      .execute();
+  }
+}
+
+export async function listShares({ sql }: View, { principalId }: Person): Promise<ReportedShare[]> {
+  const rows = await sql
+    .selectFrom("shares")
+    .selectAll()
+    .where((eb) => eb("ownerPrincipalId", "=", principalId).or("peerPrincipalId", "=", principalId))
+    .orderBy("position")
+    .execute();
+  return rows.map(({ position: _, ...share }) => share);
+}

@@ -1,0 +1,118 @@
+import * as z from "zod";
+import { approvalKindSchema } from "../approvals.js";
+import { name, noContent, timestamp } from "../fields.js";
+import { LIMITS } from "../limits.js";
+import type { Route } from "../route.js";
+import { askSchema } from "./asks.js";
+
+export const approvalSchema = z.object({
+  id: z.string(),
+  kind: approvalKindSchema,
+  state: z.enum(["pending", "approved", "rejected", "expired", "withdrawn"]),
+  askId: z.string(),
+  peer: z.string(),
+  task: z.string(),
+  path: z.string().optional().describe("For a write"),
+  content: z.string().describe("The diff of a write, a held reply, or the question of a decision"),
+  createdAt: timestamp,
+  expiresAt: timestamp,
+});
+export type Approval = z.infer<typeof approvalSchema>;
+
+export const changeSetSchema = z.object({
+  askId: z.string(),
+  peer: z.string(),
+  task: z.string(),
+  folder: z.string(),
+  files: z.array(z.object({ path: z.string(), diff: z.string() })),
+  createdAt: timestamp,
+  undoneAt: timestamp.optional(),
+});
+export type ChangeSet = z.infer<typeof changeSetSchema>;
+
+export const auditEntrySchema = askSchema.extend({
+  deviceId: z.string(),
+  projectGrantId: z.string().optional(),
+  redactions: z.number().describe("Secrets taken out of the reply"),
+  calls: z.array(
+    z.object({
+      tool: z.string(),
+      path: z.string().optional(),
+      outcome: z.string(),
+      reason: z.string().optional(),
+      redactions: z.number(),
+      at: timestamp,
+    }),
+  ),
+});
+export type AuditEntry = z.infer<typeof auditEntrySchema>;
+
+export const usageSchema = z.object({
+  limits: z.object({ turnsPerHour: z.number().optional(), tokensPerDay: z.number().optional() }),
+  peers: z.array(
+    z.object({ peer: z.string(), turnsLastHour: z.number(), turnsLastDay: z.number(), tokensLastDay: z.number() }),
+  ),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+const latest = z.object({
+  peer: name.optional(),
+  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).optional().describe("Default 20"),
+});
+const words = z.string().trim().min(1).optional();
+
+/** The owner's controls. None is open to a front end that a model drives. */
+export const oversightRoutes = {
+  approvals: {
+    method: "GET",
+    path: "/approvals",
+    summary: "What waits for the owner",
+    result: z.array(approvalSchema),
+  },
+  approve: {
+    method: "POST",
+    path: "/approvals/:id/approve",
+    summary: "Allow a write, release a held reply, or answer a decision",
+    body: z.object({ answer: words.describe("Sent to the asker: a decision's answer, or in place of a held reply") }),
+    result: approvalSchema,
+  },
+  reject: {
+    method: "POST",
+    path: "/approvals/:id/reject",
+    summary: "Refuse it, for good",
+    body: z.object({ note: words.describe("Sent to the asker of a held reply or a decision") }),
+    result: approvalSchema,
+  },
+  changes: {
+    method: "GET",
+    path: "/changes",
+    summary: "The files that the latest asks wrote, oldest first",
+    query: latest.extend({
+      askId: name.optional(),
+      standing: z.stringbool().optional().describe("Leave out what was undone"),
+    }),
+    result: z.array(changeSetSchema),
+  },
+  undo: {
+    method: "POST",
+    path: "/changes/:id/undo",
+    summary: "Take back everything that one ask wrote, or nothing",
+    result: changeSetSchema,
+  },
+  audit: {
+    method: "GET",
+    path: "/audit",
+    summary: "The latest incoming asks, each with its tool calls and what was sent back",
+    query: latest,
+    result: z.array(auditEntrySchema),
+  },
+  usage: { method: "GET", path: "/usage", summary: "What each peer has spent", result: usageSchema },
+  setPaused: {
+    method: "PUT",
+    path: "/paused",
+    summary: "Hold or release inbound work. It lasts across restarts",
+    body: z.object({ paused: z.boolean() }),
+    result: noContent,
+    status: 204,
+  },
+} as const satisfies Record<string, Route>;
