@@ -4,11 +4,13 @@ import { resolve } from "node:path";
 import { type Clock, SECOND, systemClock } from "../base/clock.js";
 import { silentLog } from "../base/log.js";
 import { within } from "../base/waker.js";
+import { HELPER_CAPABILITY_PREFIX } from "../protocol/local-helper.js";
 import { AskDesk } from "./asks/desk.js";
 import { LiveAsks } from "./asks/live.js";
 import { startAskSender } from "./asks/sender.js";
 import { runChecks } from "./checks.js";
 import type { BridgeContext } from "./context.js";
+import { startHelper } from "./helper/server.js";
 import { Inbox } from "./inbox.js";
 import type { Lanes } from "./lanes.js";
 import { limitsOf } from "./limits.js";
@@ -95,7 +97,15 @@ export async function startBridge(options: BridgeOptions, clock: Clock = systemC
     await spool.close();
     throw error;
   }
-  void runLink(context, { server: serverUrl ?? "", receive: new Inbox(context, { live, slots, projects }).receive });
+  const { localHelper } = options;
+  const helperPort =
+    localHelper && serverUrl && (await startHelper(context, projects, { ...localHelper, consoleUrl: serverUrl }));
+  const capabilities = helperPort ? [`${HELPER_CAPABILITY_PREFIX}${helperPort}`] : [];
+  void runLink(context, {
+    server: serverUrl ?? "",
+    capabilities,
+    receive: new Inbox(context, { live, slots, projects }).receive,
+  });
 
   async function stop(): Promise<void> {
     await within(clock, TURNS_END, scheduler.stop());

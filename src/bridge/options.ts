@@ -22,6 +22,11 @@ export interface BridgeOptions {
   workspace?: string;
   /** Files and folders that no project grant opens, besides the spool and its side files. */
   protectedPaths?: string[];
+  /**
+   * Lets the web console at `serverUrl` open native dialogs, through this port on 127.0.0.1. Default: no listener.
+   * `env` gives the dialogs their PATH and display.
+   */
+  localHelper?: { port: number; env: Record<string, string | undefined> };
   /** Names the control plane in `ccd status`. */
   serverUrl?: string;
   /** Default: silent. */

@@ -6,21 +6,20 @@ import type { StreamEvent } from "../../protocol/events.js";
 import type { BridgeContext } from "../context.js";
 import type { Route } from "./connection.js";
 import { keepAlive, keepRoute, publishRoute } from "./heartbeat.js";
-import { register } from "./registration.js";
+import { type Registrant, register } from "./registration.js";
 
 /** A connection that lasted this long was sound, so its loss starts the backoff over. */
 const SOUND_AFTER = 10 * SECOND;
 
-export interface LinkOptions {
-  server: string;
+export interface LinkOptions extends Registrant {
   /** Resolves once the events and their cursor are stored. */
   receive(events: StreamEvent[], route: Route): Promise<void>;
 }
 
 /** One connection, from registering until it is lost. */
-async function connect(context: BridgeContext, { server, receive }: LinkOptions): Promise<void> {
+async function connect(context: BridgeContext, { receive, ...registrant }: LinkOptions): Promise<void> {
   const { connection, transport, log } = context;
-  const { route, cursor } = await register(context, server);
+  const { route, cursor } = await register(context, registrant);
   const first = connection.route?.session_handle !== route.session_handle;
   await (first ? publishRoute : keepRoute)(context, route);
 

@@ -54,14 +54,23 @@ async function leaveEndpoint(tx: SpoolTx, now: number): Promise<void> {
   await tx.sql.deleteFrom("outbox").execute();
 }
 
+export interface Registrant {
+  server: string;
+  /** Announced besides those that every bridge has. */
+  capabilities: string[];
+}
+
 /** Registers the endpoint and its session, and stores where the stream is to be read from. */
-export async function register(context: BridgeContext, server: string): Promise<{ route: Route; cursor: number }> {
+export async function register(
+  context: BridgeContext,
+  { server, capabilities }: Registrant,
+): Promise<{ route: Route; cursor: number }> {
   const { spool, transport, adapter, clock } = context;
   const endpoint = await transport.registerEndpoint({
     runtime: adapter.runtime,
     bridgeVersion: VERSION,
     adapterVersion: adapter.adapterVersion,
-    capabilities: [CAPABILITY.peerIsolation, CAPABILITY.turnEvents],
+    capabilities: [CAPABILITY.peerIsolation, CAPABILITY.turnEvents, ...capabilities],
   });
   const previous = await spool.read.selectFrom("registration").selectAll().executeTakeFirst();
   const stored = previous?.endpoint_id === endpoint.endpointId ? previous : undefined;

@@ -14,11 +14,12 @@ export function serveOwnerRoutes(app: LocalApp, { context, projects, check }: Lo
 
   serveRoute(app, projectRoutes.allow, ({ body }) => {
     const { principalId, deviceId, ...access } = body();
-    return projects.allow({ principalId, deviceId }, access);
+    return projects.allow(projects.termsOf({ principalId, deviceId }, access));
   });
-  serveRoute(app, projectRoutes.acceptWithAccess, ({ param, body }) => {
+  serveRoute(app, projectRoutes.acceptWithAccess, async ({ param, body }) => {
     const { access, mode } = body();
-    return projects.accept(param("id"), access, mode);
+    const request = await context.transport.getGrant(param("id"));
+    return projects.accept(request, projects.termsOf(request.requester, access, { grantId: request.id, mode }), mode);
   });
   serveRoute(app, projectRoutes.list, ({ query }) => projects.list(query().all ?? false));
   serveRoute(app, projectRoutes.revoke, ({ param }) => projects.revoke(param("id")));

@@ -29,19 +29,21 @@ export class ProjectDesk {
     });
   }
 
-  async allow(peer: Peer, access: Access): Promise<ProjectGrant> {
-    const terms = this.#termsOf(peer, access);
+  async allow(terms: Terms): Promise<ProjectGrant> {
     return viewOfProject(await this.#context.spool.write((tx) => this.#add(tx, terms)));
   }
 
-  async accept(id: string, access: Access, mode?: ConsentMode): Promise<{ grant: Grant; projectGrant: ProjectGrant }> {
+  /** Accepts a request and gives its terms: both, or neither. */
+  async accept(
+    request: Grant,
+    terms: Terms,
+    mode?: ConsentMode,
+  ): Promise<{ grant: Grant; projectGrant: ProjectGrant }> {
     const { spool, transport } = this.#context;
-    const { requester } = await this.#requestForThisBridge(id);
-    const terms = this.#termsOf(requester, access);
+    const { id } = request;
+    await this.#requirePendingHere(request);
     if (this.#accepting.has(id)) throw new CcdError("already_running", `${id} is being accepted already.`);
-    const accepting: { terms: Terms; project?: ProjectRow } = {
-      terms: { ...terms, grant_id: id, scope: mode === "once" ? "once" : terms.scope },
-    };
+    const accepting: { terms: Terms; project?: ProjectRow } = { terms };
     this.#accepting.set(id, accepting);
     try {
       const grant = await transport.acceptGrant(id, mode).catch(async (error: unknown) => {
@@ -117,7 +119,8 @@ export class ProjectDesk {
     return resolveShareableFolder(folder, this.#context.privacy);
   }
 
-  #termsOf({ principalId, deviceId }: Peer, access: Access): Terms {
+  /** Checks what the owner asks for. `consent` is the grant that it is given with, and ends with on a revoke. */
+  termsOf({ principalId, deviceId }: Peer, access: Access, consent?: { grantId: string; mode?: ConsentMode }): Terms {
     const { preset, folder, scope, askBeforeWrite, reviewReplies, liveContext } = access;
     if (folder === undefined && (preset !== "chat-only" || liveContext)) {
       throw new CcdError("invalid_request", "That access needs a folder.", { next: "Name one with --folder DIR." });
@@ -127,22 +130,25 @@ export class ProjectDesk {
       peer_device: deviceId,
       preset,
       folder: folder === undefined ? null : this.#resolve(folder),
-      scope,
+      scope: consent?.mode === "once" ? "once" : scope,
       ask_before_write: Number(askBeforeWrite),
       review_replies: Number(reviewReplies),
       live_context: Number(liveContext),
-      grant_id: null,
+      grant_id: consent?.grantId ?? null,
     };
   }
 
   /** Access lives on this device, so the grant must be about to freeze to it. */
-  async #requestForThisBridge(id: string): Promise<Grant> {
+  async #requirePendingHere(grant: Grant): Promise<void> {
     const { transport, connection } = this.#context;
-    const grant = await transport.getGrant(id);
     if (grant.status !== "pending") {
-      throw new CcdError(grantStateCode(grant.status), `${id} is ${grant.status}, so there is nothing to accept.`, {
-        next: "To share a folder without a request, use `ccd trusted-access allow`.",
-      });
+      throw new CcdError(
+        grantStateCode(grant.status),
+        `${grant.id} is ${grant.status}, so there is nothing to accept.`,
+        {
+          next: "To share a folder without a request, use `ccd trusted-access allow`.",
+        },
+      );
     }
     const published = grant.recipient.targetOfferId === undefined && (await transport.getDefaultRoute());
     if (published && published.endpointId !== connection.route?.endpoint_id) {
@@ -150,6 +156,5 @@ export class ProjectDesk {
         next: "Accept on that device, or restart this bridge to make it your default route.",
       });
     }
-    return grant;
   }
 }

@@ -1,7 +1,7 @@
 import { iso, optionalIso } from "../../base/clock.js";
 import type { ProjectGrant } from "../../protocol/local-api/projects.js";
 import type { ProjectRow } from "../spool/tables.js";
-import { nameOf } from "./store.js";
+import { nameOf, type Terms } from "./store.js";
 
 const LIFETIME: Record<ProjectRow["scope"], string> = {
   once: "It lasts for this one ask.",
@@ -9,7 +9,7 @@ const LIFETIME: Record<ProjectRow["scope"], string> = {
   always: "It lasts until you revoke it.",
 };
 
-function meaningOf({ preset, folder, scope, ask_before_write, review_replies, live_context }: ProjectRow): string[] {
+export function meaningOf({ preset, folder, scope, ask_before_write, review_replies, live_context }: Terms): string[] {
   const edits = preset === "edit-project";
   return [
     preset === "chat-only"

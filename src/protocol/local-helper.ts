@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { name } from "./fields.js";
+import { consentModeSchema } from "./grants.js";
+import { accessSchema, projectGrantSchema } from "./local-api/projects.js";
+import type { Route } from "./route.js";
+
+/** An endpoint whose helper is listening announces this, followed by its port on 127.0.0.1. */
+export const HELPER_CAPABILITY_PREFIX = "local-helper:";
+
+/**
+ * What the web console asks of the bridge on the browser's own machine. A failure is `{error, message}`:
+ * 400 `cancelled`, 503 `picker_unavailable`, 409 `picker_busy`, or the code of a refusal.
+ */
+export const helperRoutes = {
+  chooseFolder: {
+    method: "POST",
+    path: "/local-agent/choose-folder",
+    summary: "Open the native folder picker. Choosing shares nothing",
+    result: z.object({ folderPath: z.string() }),
+  },
+  chooseFile: {
+    method: "POST",
+    path: "/local-agent/choose-file",
+    summary: "Open the native file picker",
+    result: z.object({ filePath: z.string() }),
+  },
+  share: {
+    method: "POST",
+    path: "/local-agent/share",
+    summary: "Give a grant's requester access, once the owner has confirmed it in a native dialog",
+    body: accessSchema.extend({
+      grantId: name,
+      mode: consentModeSchema.optional().describe("Also accepts the request, which must be pending: both, or neither"),
+    }),
+    result: projectGrantSchema,
+  },
+} as const satisfies Record<string, Route>;
