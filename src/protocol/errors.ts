@@ -28,6 +28,7 @@ const ERROR_STATUS = {
   runtime_session_already_granted: 409,
   session_closed: 409,
   session_not_found: 409,
+  team_name_taken: 409,
   turn_ended: 409,
   wrong_target: 409,
   rate_limited: 429,

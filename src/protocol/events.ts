@@ -41,6 +41,18 @@ export const eventBodySchema = z.discriminatedUnion("type", [
     type: z.literal("comm.expired"),
     data: z.object({ ...grant, ...frozenRoute, ...parties, expiredAt: timestamp }),
   }),
+  // Durable, to both parties, after the `comm.revoked` of each grant that it had issued.
+  z.object({
+    type: z.literal("relationship.revoked"),
+    data: z.object({
+      relationshipId: z.string(),
+      requesterPrincipalId: z.string(),
+      requesterDeviceId: z.string(),
+      recipientPrincipalId: z.string(),
+      revokedBy: z.string(),
+      revokedAt: timestamp,
+    }),
+  }),
   z.object({
     type: z.literal("message.dispatch"),
     data: z.object({ envelope: envelopeSchema, deliveryId: z.string() }),

@@ -14,6 +14,8 @@ export const LIMITS = {
   /** Text that travels beside a payload, such as a question for the owner. */
   noteLength: 2000,
   capabilities: 64,
+  /** Each list on an agent's card. */
+  cardItems: 20,
   batchItems: 64,
   /** Events in one poll, and the largest page of a list. */
   pageSize: 500,

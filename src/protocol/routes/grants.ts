@@ -1,6 +1,13 @@
 import * as z from "zod";
 import { name, noContent, paging } from "../fields.js";
-import { grantRequestSchema, grantSchema, offerInputSchema, offerSchema, reachableTargetSchema } from "../grants.js";
+import {
+  consentModeSchema,
+  grantRequestSchema,
+  grantSchema,
+  offerInputSchema,
+  offerSchema,
+  reachableTargetSchema,
+} from "../grants.js";
 import type { Route } from "../route.js";
 import { GRANT_STATUSES } from "../states.js";
 
@@ -47,6 +54,7 @@ export const grantRoutes = {
     method: "POST",
     path: "/comm-sessions/:id/accept",
     summary: "Accept a request, freezing its route",
+    body: z.object({ mode: consentModeSchema.optional() }),
     result: grantSchema,
   },
   decline: {

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { name } from "./fields.js";
+
+// RFC 8628. Requests are form-encoded, and a refusal is a 400 with `{error, error_description}`.
+
+/** Paths are below the server's base URL. Any `client_id` is accepted: a client holds no secret. */
+export const DEVICE_FLOW = {
+  metadataPath: "/.well-known/oauth-authorization-server",
+  authorizationPath: "/oauth/device_authorization",
+  tokenPath: "/oauth/token",
+  grantType: "urn:ietf:params:oauth:grant-type:device_code",
+} as const;
+
+/** What the approval page shows. */
+export const deviceAuthorizationInputSchema = z.object({ device_name: name.optional(), runtime: name.optional() });
+
+export const deviceAuthorizationSchema = z.object({
+  device_code: z.string(),
+  user_code: z.string(),
+  verification_uri: z.string(),
+  verification_uri_complete: z.string(),
+  expires_in: z.number(),
+  interval: z.number(),
+});
+export type DeviceAuthorization = z.infer<typeof deviceAuthorizationSchema>;
+
+export const deviceTokenSchema = z.object({
+  access_token: z.string(),
+  token_type: z.string(),
+  principal_id: z.string(),
+  device_id: z.string(),
+  handle: z.string(),
+});
+export type DeviceToken = z.infer<typeof deviceTokenSchema>;
+
+export type DeviceFlowError = "authorization_pending" | "slow_down" | "access_denied" | "expired_token";
