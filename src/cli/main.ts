@@ -1,1 +1,77 @@
-export {};
+import { Command } from "commander";
+import { VERSION } from "../base/version.js";
+import { COMMANDS } from "./command-table.js";
+import type { Cli } from "./context.js";
+
+/** Each command gets its own copy, so that a word after the command, such as `--version`, is never the program's. */
+function addGlobalOptions(command: Command): void {
+  command
+    .optionsGroup("Global options:")
+    .option("--server <url>", "the server (else CCD_SERVER_URL, the saved one, http://127.0.0.1:7790)")
+    .option("--token <token>", "this device's token (else CCD_TOKEN, the saved one)")
+    .option("--spool <file>", "which bridge (default ~/.aicoo/local-agent/ccd.spool)")
+    .option("--allow-http", "permit plain HTTP beyond loopback")
+    .option("--json", "print JSON, errors included");
+  for (const subcommand of command.commands) addGlobalOptions(subcommand);
+}
+
+let cli: Cli | undefined;
+
+const program = new Command("ccd")
+  .description("Ask a teammate's Claude Code or Codex, on their own machine, and get the answer back.")
+  .version(VERSION)
+  .enablePositionalOptions()
+  .helpCommand(false)
+  .exitOverride()
+  // Failures are reported in one place and one form.
+  .configureOutput({ outputError: () => {} })
+  .addHelpText("after", "\n`ccd COMMAND --help` lists a command's flags. `ccd demo` shows the whole path.");
+addGlobalOptions(program);
+
+for (const [group, rows] of Object.entries(COMMANDS)) {
+  for (const { name, alias, summary } of rows) {
+    const command = program.command(name).description(summary).helpGroup(`${group}:`);
+    if (alias) command.alias(alias);
+  }
+}
+
+let current: Command = program;
+program.hook("preSubcommand", async (_, command) => {
+  current = command;
+  const row = Object.values(COMMANDS)
+    .flat()
+    .find(({ name }) => name === command.name());
+  const [{ Cli }, module] = await Promise.all([import("./context.js"), row?.load()]);
+  cli = new Cli(() => current.optsWithGlobals());
+  module?.define(command, cli);
+  addGlobalOptions(command);
+  command.hook("preSubcommand", (_, subcommand) => {
+    current = subcommand;
+  });
+});
+
+// A reader that leaves early, as `head` does, is no failure.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
+  });
+}
+// Node calls its own SQLite experimental, which no user can act on.
+process.removeAllListeners("warning").on("warning", ({ name, message }) => {
+  if (name !== "ExperimentalWarning") process.stderr.write(`ccd: ${message}\n`);
+});
+
+const typed = process.argv.slice(2);
+const args = typed[0] === "help" || typed.length === 0 ? [...typed.slice(1), "--help"] : typed;
+try {
+  await program.parseAsync(args, { from: "user" });
+} catch (error) {
+  const answered = error instanceof Error && "exitCode" in error && error.exitCode === 0;
+  if (!answered) {
+    const { reportFailure } = await import("./failure.js");
+    process.exitCode = reportFailure(error, { cli, command: current, json: args.includes("--json") });
+  }
+}
+// Idle connections would hold the process, so it leaves as soon as its output has.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit();

@@ -1,0 +1,58 @@
+import { normalizeServerUrl } from "../client/server-url.js";
+import { CcdError } from "../protocol/errors.js";
+import { type Credential, readCredential } from "./credentials.js";
+
+const DEFAULT_SERVER = "http://127.0.0.1:7790";
+
+export interface AccountFlags {
+  server?: string;
+  token?: string;
+  allowHttp?: boolean;
+}
+
+/** Which server a command speaks to, and as whom. */
+export class Account {
+  readonly server: string;
+  readonly allowHttp: boolean;
+  /** A token from `--token` or CCD_TOKEN. It wins over the saved one. */
+  readonly givenToken: string | undefined;
+  readonly #spool: string;
+  readonly #serverWasNamed: boolean;
+
+  constructor(spool: string, flags: AccountFlags) {
+    const named = flags.server ?? (process.env.CCD_SERVER_URL || undefined);
+    const saved = readCredential(spool);
+    this.#spool = spool;
+    this.#serverWasNamed = named !== undefined;
+    this.server = normalizeServerUrl(named ?? saved?.server ?? DEFAULT_SERVER);
+    this.allowHttp = flags.allowHttp ?? (saved?.allowHttp === true && this.#issued(saved));
+    this.givenToken = (flags.token ?? (process.env.CCD_TOKEN || undefined))?.trim();
+  }
+
+  /** The saved credential, if it may go to this server: its issuer, or for a legacy one a server that the user named. */
+  credential(): Credential | undefined {
+    const saved = readCredential(this.#spool);
+    if (!saved?.token) return undefined;
+    return (saved.server === undefined ? this.#serverWasNamed : this.#issued(saved)) ? saved : undefined;
+  }
+
+  /** Throws when there is none for this server. */
+  token(): string {
+    const token = this.givenToken ?? this.credential()?.token?.trim();
+    if (token === undefined) throw new CcdError("unauthorized", this.#whyNoToken());
+    if (/^[!-~]+$/.test(token)) return token;
+    throw new CcdError("unauthorized", "The token is empty, or holds a space or a character that no token has.");
+  }
+
+  #issued({ server }: Credential): boolean {
+    return server !== undefined && normalizeServerUrl(server) === this.server;
+  }
+
+  #whyNoToken(): string {
+    const saved = readCredential(this.#spool);
+    if (!saved?.token) return `This device has no credential for ${this.server}.`;
+    return saved.server === undefined
+      ? "The saved credential does not say which server issued it, so it goes only to one that --server names."
+      : `The saved credential is for ${saved.server}, so it was not sent to ${this.server}.`;
+  }
+}

@@ -1,0 +1,79 @@
+import { SECOND, systemClock } from "../../base/clock.js";
+import { sleep } from "../../base/waker.js";
+import type { Delivery } from "../../protocol/delivery.js";
+import { hasCode } from "../../protocol/errors.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { readReply } from "../../protocol/payloads.js";
+import { describeReason, isWaitCode, WAITS } from "../../protocol/reasons.js";
+import { messageRoutes } from "../../protocol/routes/messages.js";
+import { isDeliveryFinal, isTurnOver } from "../../protocol/states.js";
+import type { Cli } from "../context.js";
+import { note } from "../output.js";
+import type { Outcome } from "./outcome.js";
+import { Patience } from "./patience.js";
+
+const LONG_POLL_PATIENCE = (LIMITS.longPollSeconds + 10) * SECOND;
+
+/** Nothing more will happen to it. A server that reports no turn has nothing to say after the delivery. */
+export function isSettled({ status, turn }: Delivery): boolean {
+  return turn ? isTurnOver(turn.state) : isDeliveryFinal(status);
+}
+
+export function awaitedFor({ status, turn }: Delivery): string {
+  if (turn?.state === "running") return WAITS.runtime;
+  if (turn?.state === "needs_owner") return WAITS.needs_owner;
+  if (turn?.reason && isWaitCode(turn.reason)) return WAITS[turn.reason];
+  return status === "queued" || status === "dispatched" ? WAITS.delivery : WAITS.queued_busy;
+}
+
+/** Resolves to the first state of a message that is `enough`, saying on stderr what is awaited until then. */
+export async function followMessage(
+  cli: Cli,
+  id: string,
+  options: { timeout: number; enough(delivery: Delivery): boolean },
+): Promise<Delivery> {
+  const patience = new Patience(options.timeout);
+  const { signal } = patience;
+  let afterRevision: number | undefined;
+  let awaited: string | undefined;
+  while (!signal.aborted) {
+    const timeoutMs = afterRevision === undefined ? undefined : LONG_POLL_PATIENCE;
+    const delivery = await cli.server
+      .call(messageRoutes.status, { params: { id }, query: { afterRevision }, signal, timeoutMs })
+      .catch((error: unknown) => {
+        // A server that answered once may be restarting, and waiting is not failing.
+        if (awaited !== undefined && hasCode(error, "server_unreachable", "unexpected_response")) return undefined;
+        if (signal.aborted) return undefined;
+        throw error;
+      });
+    if (delivery && options.enough(delivery)) return delivery;
+    if (signal.aborted) break;
+    const now = delivery ? awaitedFor(delivery) : WAITS.server;
+    if (now !== awaited) note(now);
+    awaited = now;
+    afterRevision = delivery?.revision;
+    if (afterRevision === undefined) await sleep(systemClock, SECOND, signal);
+  }
+  throw patience.ranOut(cli, id, awaited);
+}
+
+export function failureOf({ status, turn, resultCode }: Delivery): Outcome["failure"] {
+  const undelivered = status === "failed" || status === "revoked" || status === "expired";
+  if (!undelivered && turn?.state !== "failed" && turn?.state !== "cancelled") return undefined;
+  const reason = turn?.reason ?? resultCode ?? status;
+  return { reason, text: describeReason(reason) };
+}
+
+/** What became of a message. Only the device that a reply went to may read it. */
+export async function outcomeOf(cli: Cli, delivery: Delivery): Promise<Outcome> {
+  const id = delivery.turn?.replyMessageId;
+  const envelope = id
+    ? await cli.server.call(messageRoutes.get, { params: { id } }).catch((error: unknown) => {
+        if (hasCode(error, "not_found")) return undefined;
+        throw error;
+      })
+    : undefined;
+  if (!envelope) return { failure: failureOf(delivery) };
+  const { outcome, reason = "runtime_error", ...answer } = readReply(envelope.payload);
+  return outcome === "failed" ? { failure: { reason, text: answer.text } } : { answer };
+}

@@ -1,0 +1,43 @@
+import type { Ask } from "../../protocol/local-api/asks.js";
+import type { Cli } from "../context.js";
+import { EXIT, exitCodeOf } from "../exit-codes.js";
+import { noteFailure } from "../failure.js";
+import { note, printJson } from "../output.js";
+import { AnswerWriter } from "./answer-writer.js";
+
+export type Outcome = Pick<Ask, "answer" | "failure">;
+
+export function stdoutAnswer(): AnswerWriter {
+  const { stdout } = process;
+  return new AnswerWriter({ write: (text) => stdout.write(text), remark: note, isTerminal: stdout.isTTY === true });
+}
+
+/** What a reader must know about an answer before trusting it. */
+export function caveatsOf({ adapterLabel, truncated }: NonNullable<Ask["answer"]>): string[] {
+  return [
+    ...(adapterLabel ? [`${adapterLabel} A fake runtime wrote this; no model answered.`] : []),
+    ...(truncated ? ["The answer was cut short at the size limit."] : []),
+  ];
+}
+
+function remedyOf(cli: Cli, reason: string): string | undefined {
+  if (reason === "runtime_context_exceeded") return undefined;
+  if (reason.startsWith("runtime_")) return "The owner's `ccd doctor` names the remedy. Then ask again.";
+  if (reason.startsWith("communication_session_")) return "A new ask requests consent again.";
+  if (reason === "interrupted" || reason === "route_changed") return `Ask again. ${cli.command("history")} has the task.`;
+  return undefined;
+}
+
+/** Ends a wait with the answer on stdout, or with the failure on stderr and in the exit code. */
+export function showOutcome(cli: Cli, outcome: Outcome, writer: AnswerWriter): void {
+  const { answer, failure } = outcome;
+  if (cli.json) printJson(outcome);
+  if (failure) {
+    writer.abandon();
+    noteFailure(`${failure.text} (${failure.reason})`, remedyOf(cli, failure.reason));
+    process.exitCode = exitCodeOf(failure.reason, EXIT.unanswered);
+  } else if (answer) {
+    if (!cli.json) writer.finish(answer.text);
+    note(...caveatsOf(answer));
+  }
+}

@@ -1,0 +1,32 @@
+import { type Command, Option } from "commander";
+import type { AdapterName } from "../runtimes/create-adapter.js";
+import { seconds, wholeNumber } from "./flags.js";
+
+export const ADAPTERS = ["claude-code", "codex", "fake"] as const satisfies AdapterName[];
+
+export interface BridgeFlags {
+  adapter?: AdapterName;
+  sessions?: number;
+  turnTimeout?: number;
+  workspace?: string;
+  claudePath?: string;
+  codexPath?: string;
+  model?: string;
+  fakeDelay?: number;
+  fakeLog?: string;
+}
+
+export function addBridgeFlags(command: Command): Command {
+  return command
+    .addOption(new Option("--adapter <name>", "the runtime that answers; fake only echoes").choices(ADAPTERS))
+    .option("--sessions <count>", "how many turns may run at once (default: 4)", wholeNumber(1))
+    .option("--turn-timeout <seconds>", "how long a turn may take (default: 600)", seconds)
+    .option("--workspace <folder>", "your project folder; naming it shares nothing")
+    .addOption(new Option("--claude-path <file>", "the claude program").env("CLAUDE_CODE_PATH"))
+    .addOption(new Option("--codex-path <file>", "the codex program").env("CODEX_PATH"))
+    .option("--model <name>", "the model (default: the one in the runtime's own settings)")
+    .option("--fake-delay <ms>", "slow each turn of the fake runtime", wholeNumber(0))
+    .option("--fake-log <file>", "append a JSON line for each turn of the fake runtime")
+    .addOption(new Option("--local-helper-port <port>").argParser(wholeNumber(0, 65_535)).hideHelp())
+    .addOption(new Option("--no-local-helper").hideHelp());
+}

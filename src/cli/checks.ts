@@ -1,0 +1,72 @@
+import { MINUTE } from "../base/clock.js";
+import { CcdError, messageOf } from "../protocol/errors.js";
+import type { Identity } from "../protocol/identity.js";
+import { type BridgeStatus, bridgeRoutes, type Check } from "../protocol/local-api/bridge.js";
+import { endpointRoutes } from "../protocol/routes/endpoints.js";
+import { identityRoutes } from "../protocol/routes/identity.js";
+import type { Cli } from "./context.js";
+import { indent } from "./output.js";
+
+function failed(cli: Cli, name: string, error: unknown): Check {
+  const next = error instanceof CcdError ? (cli.remedyFor(error) ?? error.next) : undefined;
+  return { name, ok: false, detail: messageOf(error), next };
+}
+
+export function runtimeName({ runtime, adapterLabel }: Pick<BridgeStatus, "runtime" | "adapterLabel">): string {
+  return adapterLabel ? `the fake runtime ${adapterLabel}` : runtime;
+}
+
+async function proveDefaultRoute(cli: Cli, me: Identity, { route }: BridgeStatus): Promise<string> {
+  if (!route) throw new Error("The bridge has not registered with the server yet.");
+  if (route.deviceId !== me.deviceId) {
+    throw new CcdError("wrong_target", `The bridge runs as ${route.deviceId}, but your token is for ${me.deviceId}.`, {
+      next: "Give this command the same --token and --spool as the bridge.",
+    });
+  }
+  const next = `Lead it here: ${cli.command("default-route", "set")}`;
+  const published = await cli.server.call(endpointRoutes.getDefaultRoute).catch((error: unknown) => {
+    if (error instanceof CcdError && error.code === "no_default_route") return undefined;
+    throw error;
+  });
+  if (published?.sessionHandle === route.sessionHandle) return "New grants lead to this bridge.";
+  const where = published ? `leads to another bridge (${published.endpointId})` : "is not set";
+  throw new CcdError("wrong_target", `Your default route ${where}.`, { next });
+}
+
+/** Tries everything that an ask needs. A check that depends on a failed one is left out. */
+export async function runChecks(cli: Cli): Promise<Check[]> {
+  const checks: Check[] = [];
+  async function attempt<T>(name: string, prove: () => Promise<T>, say: (value: T) => string): Promise<T | undefined> {
+    try {
+      const value = await prove();
+      checks.push({ name, ok: true, detail: say(value) });
+      return value;
+    } catch (error) {
+      checks.push(failed(cli, name, error));
+      return undefined;
+    }
+  }
+  const me = await attempt(
+    "identity",
+    () => cli.server.call(identityRoutes.whoami),
+    ({ principalId, deviceId }) => `${principalId} on ${deviceId}, at ${cli.account.server}.`,
+  );
+  const bridge = await attempt(
+    "bridge",
+    () => cli.bridge.call(bridgeRoutes.status),
+    (status) => `Running as pid ${status.pid}, with ${runtimeName(status)}.`,
+  );
+  if (!bridge) return checks;
+  if (me) await attempt("default_route", () => proveDefaultRoute(cli, me, bridge), String);
+  const own = cli.bridge.call(bridgeRoutes.check, { timeoutMs: MINUTE });
+  return [...checks, ...(await own.catch((error: unknown) => [failed(cli, "bridge_checks", error)]))];
+}
+
+export function checkLines(checks: Check[]): string[] {
+  const width = Math.max(...checks.map(({ name }) => name.length));
+  return checks.flatMap(({ name, ok, detail = "", next }) => {
+    const label = `${ok ? "ok  " : "FAIL"}  ${name.padEnd(width)}  `;
+    const [first = "", ...rest] = indent([detail, ok ? "" : next].join("\n").trim(), " ".repeat(label.length));
+    return [label + first.trimStart(), ...rest];
+  });
+}

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import type { Cli } from "./context.js";
+
+interface Row {
+  name: string;
+  alias?: string;
+  summary: string;
+  /** `define` adds the command's arguments, flags and action. Only the command that runs is loaded. */
+  load(): Promise<{ define(command: Command, cli: Cli): void }>;
+}
+
+function row(name: string, summary: string, load: Row["load"], alias?: string): Row {
+  return { name, summary, load, alias };
+}
+
+/** Every command, under its heading in `ccd --help`. */
+export const COMMANDS: Record<string, Row[]> = {
+  Ask: [
+    row("delegate", "Ask a person's agent, and print its answer", () => import("./commands/delegate.js"), "ask"),
+    row("status", "Show where an ask or a message stands", () => import("./commands/status.js")),
+    row("watch", "Follow an ask or a message through to its answer", () => import("./commands/watch.js")),
+    row("cancel", "Cancel an ask, yours or one that your agent is answering", () => import("./commands/cancel.js")),
+    row("history", "List asks and answers in both directions", () => import("./commands/history.js")),
+  ],
+  Consent: [
+    row("inbox", "List the notes that people left you", () => import("./commands/inbox.js")),
+    row("accept", "Accept a connection request", () => import("./commands/accept.js")),
+    row("connect", "Request, list and end grants", () => import("./commands/connect.js")),
+    row("audit", "List what the server recorded", () => import("./commands/audit.js")),
+  ],
+  "This device": [
+    row("bridge", "Run this device's bridge in the foreground", () => import("./commands/bridge.js")),
+    row("doctor", "Prove that asks can come in and go out", () => import("./commands/doctor.js")),
+    row("whoami", "Show who the server takes you for", () => import("./commands/whoami.js")),
+  ],
+  Server: [
+    row("serve", "Run the server", () => import("./commands/serve.js")),
+    row("demo", "Show a whole ask between two temporary bridges", () => import("./commands/demo.js")),
+  ],
+  "Messages and routes": [
+    row("send", "Send text on a grant", () => import("./commands/send.js")),
+    row("send-to", "Send text to a person's agent, on your grant with them", () => import("./commands/send-to.js")),
+    row("send-inbox", "Leave a note for a person, not their agent", () => import("./commands/send-inbox.js")),
+    row("targets", "List the ways to reach a person", () => import("./commands/targets.js")),
+    row("default-route", "Show or choose the session that takes new grants", () => import("./commands/default-route.js")),
+    row("offer", "Offer one session to one person", () => import("./commands/offer.js")),
+  ],
+};

@@ -1,0 +1,27 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { Option } from "commander";
+import { CcdError } from "../../protocol/errors.js";
+import type { AdapterName } from "../../runtimes/create-adapter.js";
+import { ADAPTERS } from "../bridge-flags.js";
+import { commandLine } from "../command-line.js";
+import { Stage } from "../demo/stage.js";
+import { tellStory } from "../demo/story.js";
+import { stopSignal, untilAborted } from "../foreground.js";
+
+export function define(command: Command, cli: Cli): void {
+  const runtime = new Option("--runtime <name>", "who answers; a real one spends a turn of your own login");
+  command.addOption(runtime.choices(ADAPTERS).default("fake")).action(async (flags: { runtime: AdapterName }) => {
+    const stopped = untilAborted(stopSignal());
+    const stage = new Stage();
+    const narration = cli.json ? process.stderr : process.stdout;
+    const story = tellStory(stage, flags.runtime, (text) => narration.write(text));
+    const result = await Promise.race([story, stopped]).finally(() => stage.close());
+    if (!result) throw new CcdError("stopped", "The demo was stopped, and its folder removed.");
+    cli.show({ ok: true, ...result }, [
+      "",
+      "That is the whole path. The processes have stopped, and the folder is removed.",
+      `Try it by hand: ${commandLine("serve", "--sample-users")}`,
+    ]);
+  });
+}

@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { type Ask, askRoutes } from "../../protocol/local-api/asks.js";
+import { caveatsOf } from "../asks/outcome.js";
+import { wholeNumber } from "../flags.js";
+import { indent, when } from "../output.js";
+
+const EXCERPT = /^(.{0,200})(.?)/su;
+
+function excerpt(text: string): string {
+  const [, start, more] = EXCERPT.exec(text.trim().replace(/\s*\n\s*/g, " ")) ?? [];
+  return `${start}${more ? "…" : ""}`;
+}
+
+function entry(ask: Ask, shorten: (text: string) => string): string[] {
+  const { id, direction, peer, state, task, answer, failure, waiting } = ask;
+  return [
+    `${id}  ${direction === "outgoing" ? "to" : "from"} ${peer}, ${when(ask.createdAt)}: ${state}`,
+    ...(task === "" ? [] : indent(shorten(task), "  > ")),
+    ...(answer ? [...indent(shorten(answer.text), "  < "), ...caveatsOf(answer).map((line) => `  ${line}`)] : []),
+    ...(failure ? indent(shorten(`${failure.text} (${failure.reason})`), "  ! ") : []),
+    ...(waiting ? indent(waiting.text) : []),
+  ];
+}
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .option("--person <person>", "only asks to or from this person")
+    .option("--limit <count>", "how many of the latest", wholeNumber(1, LIMITS.pageSize), 20)
+    .option("--full", "print whole tasks and answers")
+    .action(async ({ person, limit, full }: { person?: string; limit: number; full?: boolean }) => {
+      const asks = await cli.bridge.call(askRoutes.history, { query: { peer: person, limit } });
+      const lines = asks.flatMap((ask) => ["", ...entry(ask, full ? String : excerpt)]).slice(1);
+      cli.show(asks, asks.length === 0 ? ["No asks yet."] : lines);
+    });
+}

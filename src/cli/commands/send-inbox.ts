@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { randomUUID } from "node:crypto";
+import { messageRoutes } from "../../protocol/routes/messages.js";
+import { clientIdOption } from "../flags.js";
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .requiredOption("--to <person>", "whose inbox")
+    .requiredOption("--text <text>", "the note")
+    .addOption(clientIdOption())
+    .action(async ({ to, text, clientId }: { to: string; text: string; clientId?: string }) => {
+      const target = { kind: "human_inbox", principalId: to } as const;
+      const receipt = await cli.server.call(messageRoutes.send, {
+        body: { target, clientMessageId: clientId ?? randomUUID(), kind: "text", payload: { text } },
+      });
+      cli.showWire(receipt, [`The note is in the inbox of ${to}, as ${receipt.messageId}.`]);
+    });
+}

@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { randomUUID } from "node:crypto";
+import type { Delivery } from "../../protocol/delivery.js";
+import { CcdError } from "../../protocol/errors.js";
+import type { Grant } from "../../protocol/grants.js";
+import { identityRoutes } from "../../protocol/routes/identity.js";
+import { messageRoutes } from "../../protocol/routes/messages.js";
+import { isDeliveryFinal } from "../../protocol/states.js";
+import { deliveryFields, sentLines } from "../asks/describe.js";
+import { failureOf, followMessage, isSettled } from "../asks/follow-message.js";
+import { showOutcome, stdoutAnswer } from "../asks/outcome.js";
+import { clientIdOption, timeoutOption } from "../flags.js";
+import { grantsIn } from "../grants.js";
+import { fields } from "../output.js";
+import { readWords } from "../read-input.js";
+
+/** The newest grant that this device asked for, or else one that the person asked of us. */
+async function grantWith(cli: Cli, person: string): Promise<Grant> {
+  const peer = person;
+  const [me, active] = await Promise.all([cli.server.call(identityRoutes.whoami), grantsIn(cli, "active")]);
+  const grant =
+    active.findLast(({ requester, recipient }) => requester.deviceId === me.deviceId && recipient.principalId === peer) ??
+    active.findLast(({ requester, recipient }) => requester.principalId === peer && recipient.principalId === me.principalId);
+  if (grant) return grant;
+  throw new CcdError("communication_session_not_active", `You have no active grant with ${person}.`, {
+    next: `Request one: ${cli.command("connect", person)}`,
+  });
+}
+
+function isTaken(delivery: Delivery): boolean {
+  return isDeliveryFinal(delivery.status) || isSettled(delivery);
+}
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .argument("<person>", "whose agent")
+    .argument("<text...>", "what to send; - reads it from standard input")
+    .option("--no-watch", "do not wait for their runtime to acknowledge it")
+    .addOption(timeoutOption())
+    .addOption(clientIdOption())
+    .action(async (person: string, words: string[], flags: { watch: boolean; timeout: number; clientId?: string }) => {
+      const payload = { text: await readWords(words) };
+      const grant = await grantWith(cli, person);
+      const clientMessageId = flags.clientId ?? randomUUID();
+      const receipt = await cli.server.call(messageRoutes.send, {
+        body: { communicationSessionId: grant.id, clientMessageId, kind: "text", payload },
+      });
+      if (!flags.watch) return cli.show(receipt, sentLines(cli, receipt));
+      const delivery = await followMessage(cli, receipt.messageId, { timeout: flags.timeout, enough: isTaken });
+      const failure = failureOf(delivery);
+      if (failure) return showOutcome(cli, { ...delivery, failure }, stdoutAnswer());
+      return cli.show(delivery, [...fields(deliveryFields(delivery)), ...sentLines(cli, receipt).slice(1)]);
+    });
+}

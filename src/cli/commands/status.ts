@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import type { Ask } from "../../protocol/local-api/asks.js";
+import { messageRoutes } from "../../protocol/routes/messages.js";
+import { deliveryFields, outcomeLines } from "../asks/describe.js";
+import { findLocalAsk } from "../asks/find.js";
+import { awaitedBy } from "../asks/follow-ask.js";
+import { awaitedFor, isSettled, outcomeOf } from "../asks/follow-message.js";
+import { timeoutOption } from "../flags.js";
+import { fields, indent, when } from "../output.js";
+import { watch } from "./watch.js";
+
+async function showAsk(cli: Cli, ask: Ask, id: string): Promise<void> {
+  const fetchDelivery = async () => cli.server.call(messageRoutes.status, { params: { id } });
+  // Whoever names a message expects its delivery too. The ask stands without it when the server is away.
+  const delivery = id === ask.messageId ? await fetchDelivery().catch(() => undefined) : undefined;
+  const facts = fields({
+    Ask: ask.id,
+    [ask.direction === "outgoing" ? "To" : "From"]: ask.peer,
+    Asked: when(ask.createdAt),
+    State: [ask.state, await awaitedBy(cli, ask)].filter(Boolean).join(". "),
+    Grant: ask.grantId,
+    Message: ask.messageId,
+    ...(delivery && deliveryFields(delivery)),
+  });
+  cli.show({ ...delivery, ...ask }, [...facts, "Task:", ...indent(ask.task), ...outcomeLines(ask)]);
+}
+
+async function showMessage(cli: Cli, id: string): Promise<void> {
+  const delivery = await cli.server.call(messageRoutes.status, { params: { id } });
+  const outcome = await outcomeOf(cli, delivery);
+  const rest = isSettled(delivery) ? outcomeLines(outcome) : [awaitedFor(delivery)];
+  cli.show({ ...delivery, ...outcome }, [...fields(deliveryFields(delivery)), ...rest]);
+}
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .argument("<id>", "an ask id or a message id")
+    .option("--watch", "follow it through to its answer")
+    .addOption(timeoutOption())
+    .action(async (id: string, flags: { watch?: boolean; timeout: number }) => {
+      if (flags.watch) return watch(cli, id, flags);
+      const ask = await findLocalAsk(cli, id);
+      return ask ? showAsk(cli, ask, id) : showMessage(cli, id);
+    });
+}

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { grantRoutes } from "../../protocol/routes/grants.js";
+import { table, when } from "../output.js";
+
+export function define(command: Command, cli: Cli): void {
+  command.requiredOption("--person <person>", "whom to reach").action(async ({ person }: { person: string }) => {
+    const targets = await cli.server.call(grantRoutes.listTargets, { query: { personId: person } });
+    const rows = targets.map(({ label, available, targetOfferId = "", expiresAt }) => [
+      label,
+      available ? "yes" : "no",
+      targetOfferId,
+      expiresAt ? when(expiresAt) : "",
+    ]);
+    cli.showWire(targets, table(["TARGET", "AVAILABLE", "OFFER", "EXPIRES"], rows, `Nothing leads to ${person}.`));
+  });
+}

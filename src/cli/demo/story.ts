@@ -1,0 +1,57 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { CcdError } from "../../protocol/errors.js";
+import { grantSchema } from "../../protocol/grants.js";
+import type { AdapterName } from "../../runtimes/create-adapter.js";
+import { shellWords } from "../command-line.js";
+import { EXIT } from "../exit-codes.js";
+import type { Stage } from "./stage.js";
+
+const userSchema = z.object({ principalId: z.string(), token: z.string() });
+const serverSchema = z.object({ url: z.string(), sampleUsers: z.tuple([userSchema, userSchema], userSchema) });
+type User = z.infer<typeof userSchema>;
+
+const QUESTION = "In two sentences, what makes a code review useful?";
+/** Slow enough to see the answer arrive in pieces. */
+const FAKE_DELAY_MS = "1500";
+
+export interface DemoResult {
+  runtime: AdapterName;
+  question: string;
+  answer: string;
+}
+
+/** One ask from request to revocation. Each step is a real command, and any other exit code than its own ends it. */
+export async function tellStory(stage: Stage, runtime: AdapterName, say: (text: string) => void): Promise<DemoResult> {
+  say(`A server and two bridges start in ${stage.folder}\n`);
+  const serve = ["serve", "--sample-users", "--port", "0", "--db", join(stage.folder, "server.db")];
+  const { url, sampleUsers } = serverSchema.parse(await stage.start(serve, {}));
+  const [asker, owner] = sampleUsers;
+  const spoolOf = (user: User): string[] => ["--spool", join(stage.folder, `${user.principalId}.spool`)];
+  const envOf = (user: User): NodeJS.ProcessEnv => ({ CCD_SERVER_URL: url, CCD_TOKEN: user.token });
+  await Promise.all([
+    stage.start(["bridge", "--adapter", "fake", ...spoolOf(asker)], envOf(asker)),
+    stage.start(["bridge", "--adapter", runtime, "--fake-delay", FAKE_DELAY_MS, ...spoolOf(owner)], envOf(owner)),
+  ]);
+  const answerer = runtime === "fake" ? "the fake runtime, which only echoes" : `your own ${runtime}`;
+  say(`The sample user ${asker.principalId} will ask ${owner.principalId}, whose agent is ${answerer}.\n`);
+
+  async function step(title: string, user: User, args: string[], how: { exit?: number; quiet?: boolean } = {}) {
+    say(`\n${title}\n${user.principalId}$ ccd ${shellWords(args)}\n`);
+    const { code, stdout, stderr } = await stage.run([...args, ...spoolOf(user)], envOf(user), how.quiet ? undefined : say);
+    if (code === (how.exit ?? 0)) return stdout.trimEnd();
+    throw new CcdError("demo_failed", `\`ccd ${args[0]}\` ended with exit code ${code}.`, { next: stderr.trim() });
+  }
+
+  const ask = ["delegate", owner.principalId, QUESTION, "--no-wait"];
+  const askId = await step("1. The first ask requests consent.", asker, ask, { quiet: true });
+  say(`${askId} is parked until ${owner.principalId} accepts.\n`);
+  const accepted = await step("2. The owner accepts.", owner, ["accept"], { quiet: true });
+  const grant = grantSchema.parse(JSON.parse(accepted));
+  say(`The grant ${grant.id} is ${grant.status}.\n`);
+  const answer = await step("3. The ask goes out, and its answer streams back.", asker, ["watch", askId]);
+  await step("4. The owner revokes the grant.", owner, ["connect", "revoke", grant.id]);
+  const send = ["send", "--comm-session", grant.id, "--text", "One more thing"];
+  await step("5. A further message is refused.", asker, send, { exit: EXIT.refused });
+  return { runtime, question: QUESTION, answer };
+}

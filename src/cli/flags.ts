@@ -1,0 +1,27 @@
+import { InvalidArgumentError, Option } from "commander";
+
+export function wholeNumber(min: number, max = 2 ** 31 - 1): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function seconds(text: string): number {
+  const value = Number(text);
+  if (value > 0 && Number.isFinite(value)) return value;
+  throw new InvalidArgumentError("It must be a number of seconds above 0.");
+}
+
+export function timeoutOption(): Option {
+  return new Option("--timeout <seconds>", "stop waiting after this long").argParser(seconds).default(1800);
+}
+
+export function grantTtlOption(): Option {
+  return new Option("--ttl <minutes>", "how long a new grant lasts (default: 30)").argParser(wholeNumber(1));
+}
+
+export function clientIdOption(): Option {
+  return new Option("--client-id <id>", "your own id for it; repeating the command with it sends once");
+}

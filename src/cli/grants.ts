@@ -1,0 +1,40 @@
+import { CcdError } from "../protocol/errors.js";
+import type { Grant } from "../protocol/grants.js";
+import { grantRoutes } from "../protocol/routes/grants.js";
+import { identityRoutes } from "../protocol/routes/identity.js";
+import type { GrantStatus } from "../protocol/states.js";
+import type { Cli } from "./context.js";
+import { when } from "./output.js";
+
+/** Filtered here as well, because a server may ignore the query. */
+export async function grantsIn(cli: Cli, status: GrantStatus): Promise<Grant[]> {
+  const grants = await cli.server.call(grantRoutes.list, { query: { status } });
+  return grants.filter((grant) => grant.status === status);
+}
+
+/** The requests that wait for this person's answer. */
+export async function pendingRequests(cli: Cli): Promise<Grant[]> {
+  const [me, pending] = await Promise.all([cli.server.call(identityRoutes.whoami), grantsIn(cli, "pending")]);
+  return pending.filter(({ recipient }) => recipient.principalId === me.principalId);
+}
+
+/** For a command that answers a request and was given no id. */
+export async function onlyPendingRequest(cli: Cli, verb: string): Promise<string> {
+  const pending = await pendingRequests(cli);
+  const [only] = pending;
+  if (!only) {
+    throw new CcdError("not_found", "No request is waiting for you.", {
+      next: `See your grants: ${cli.command("connect", "list")}`,
+    });
+  }
+  if (pending.length === 1) return only.id;
+  const choices = pending.map(({ id, requester }) => `${cli.command(verb, id)}  # from ${requester.principalId}`);
+  throw new CcdError("invalid_request", `${pending.length} requests are waiting. Name one:`, {
+    next: choices.join("\n"),
+  });
+}
+
+/** When an open grant or request runs out. */
+export function expiryOf({ status, grantExpiresAt, requestExpiresAt }: Grant): string {
+  return status === "pending" || status === "active" ? when(grantExpiresAt ?? requestExpiresAt) : "";
+}

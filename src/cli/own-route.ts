@@ -1,0 +1,28 @@
+import type { RouteInput } from "../protocol/endpoints.js";
+import { CcdError, hasCode } from "../protocol/errors.js";
+import { type BridgeStatus, bridgeRoutes } from "../protocol/local-api/bridge.js";
+import { endpointRoutes } from "../protocol/routes/endpoints.js";
+import { identityRoutes } from "../protocol/routes/identity.js";
+import type { Cli } from "./context.js";
+
+/** Undefined when no bridge runs on this spool. */
+export async function runningBridge(cli: Cli): Promise<BridgeStatus | undefined> {
+  try {
+    return await cli.bridge.call(bridgeRoutes.status);
+  } catch (error) {
+    if (hasCode(error, "bridge_not_running")) return undefined;
+    throw error;
+  }
+}
+
+/** The session that the flags name; without them this device's bridge, or else the default route. */
+export async function ownRoute(cli: Cli, endpointId?: string, sessionHandle?: string): Promise<RouteInput> {
+  if (endpointId !== undefined && sessionHandle !== undefined) return { endpointId, sessionHandle };
+  if (endpointId !== undefined || sessionHandle !== undefined) {
+    throw new CcdError("invalid_request", "An endpoint and a session go together.", { next: "Give both, or neither." });
+  }
+  const local = (await runningBridge(cli))?.route;
+  const ours = local && local.deviceId === (await cli.server.call(identityRoutes.whoami)).deviceId;
+  const route = ours ? local : await cli.server.call(endpointRoutes.getDefaultRoute);
+  return { endpointId: route.endpointId, sessionHandle: route.sessionHandle };
+}

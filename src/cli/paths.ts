@@ -1,0 +1,19 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+export function stateFolder(): string {
+  return join(homedir(), ".aicoo", "local-agent");
+}
+
+export function defaultSpool(): string {
+  return join(stateFolder(), "ccd.spool");
+}
+
+export function credentialsFileOf(spool: string): string {
+  return spool === defaultSpool() ? join(stateFolder(), "credentials.json") : `${spool}.credentials.json`;
+}
+
+/** Other programs keep files at this path too, so it is only ever read. */
+export function legacyCredentialsFile(): string {
+  return join(homedir(), ".aicoo", "credentials.json");
+}

@@ -1,0 +1,111 @@
+import { spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+import { tempFolder } from "./temp-folder.js";
+
+export const BIN = fileURLToPath(new URL("../../bin/ccd.js", import.meta.url));
+
+/** Starts a program, which is stopped after the test if it still runs. */
+export function startProcess(file, args, { input = "", ...options }) {
+  const child = spawn(file, args, options);
+  const output = { stdout: "", stderr: "" };
+  const changes = new EventEmitter();
+  for (const name of ["stdout", "stderr"]) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      output[name] += text;
+      changes.emit("change");
+    });
+  }
+  child.stdin.on("error", () => {}).end(input);
+  let over = false;
+  const done = once(child, "close").then(([code, signal]) => {
+    over = true;
+    changes.emit("change");
+    return {
+      code,
+      signal,
+      ...output,
+      get json() {
+        return JSON.parse(output.stdout);
+      },
+    };
+  });
+  const stop = (signal = "SIGTERM") => {
+    child.kill(signal);
+    return done;
+  };
+  onTestFinished(() => stop());
+  return {
+    child,
+    output,
+    done,
+    stop,
+    /** Resolves to the match once `pattern` has appeared on stdout or stderr. Rejects if the process ends first. */
+    async waitFor(pattern) {
+      for (;;) {
+        const match = output.stdout.match(pattern) ?? output.stderr.match(pattern);
+        if (match) return match;
+        if (over) throw new Error(`It ended without printing ${pattern}:\n${output.stdout}${output.stderr}`);
+        await once(changes, "change");
+      }
+    },
+  };
+}
+
+/** One person's machine: a temporary home, and an environment with nothing but `variables` and an empty PATH. */
+export function machine(variables = {}) {
+  const home = tempFolder();
+  const [bin, tmp] = [join(home, "bin"), join(home, "tmp")];
+  for (const folder of [bin, tmp]) mkdirSync(folder);
+  const env = { HOME: home, USERPROFILE: home, PATH: bin, TMPDIR: tmp, ...variables };
+  const start = (args, options = {}) =>
+    startProcess(process.execPath, [BIN, ...args], { cwd: home, ...options, env: { ...env, ...options.env } });
+  return {
+    home,
+    /** The only folder on the PATH. */
+    bin,
+    tmp,
+    env,
+    spool: join(home, ".aicoo", "local-agent", "ccd.spool"),
+    /** Starts `ccd`, with `{env, input, cwd}`. */
+    start,
+    /** Runs `ccd` to its end: `{code, stdout, stderr, json}`. */
+    run: (...args) => start(args).done,
+    /** Starts `ccd bridge` on the fake runtime, and resolves when it is ready. */
+    async bridge(...args) {
+      const bridge = start(["bridge", "--adapter", "fake", ...args]);
+      await bridge.waitFor(/The bridge is ready/);
+      return bridge;
+    },
+  };
+}
+
+/** Starts `ccd serve` on a free port, and resolves to the process with what it announced. */
+export async function serve(host, ...args) {
+  const server = host.start(["serve", "--port", "0", "--json", ...args]);
+  const [line] = await server.waitFor(/^\{.*\n/);
+  const announced = JSON.parse(line);
+  if (announced.error) throw new Error(announced.error.message);
+  return { ...server, ...announced, host };
+}
+
+/** A server with its three sample users, `prn_a` to `prn_c`, each on a machine of their own. No bridge runs yet. */
+export async function sampleTeam(...args) {
+  const server = await serve(machine(), "--sample-users", ...args);
+  const [a, b, c] = server.sampleUsers.map((user) => ({
+    ...user,
+    ...machine({ CCD_SERVER_URL: server.url, CCD_TOKEN: user.token }),
+  }));
+  return { server, a, b, c };
+}
+
+/** Gives `asker` a grant to `owner`, and resolves to it. Both bridges must have run. */
+export async function connect(asker, owner) {
+  const request = await asker.run("connect", "request", "--to", owner.principalId);
+  const accepted = await owner.run("accept", request.json.id);
+  if (accepted.code !== 0) throw new Error(accepted.stderr);
+  return accepted.json;
+}
