@@ -42,7 +42,11 @@ export const COMMANDS: Record<string, Row[]> = {
     row("send-to", "Send text to a person's agent, on your grant with them", () => import("./commands/send-to.js")),
     row("send-inbox", "Leave a note for a person, not their agent", () => import("./commands/send-inbox.js")),
     row("targets", "List the ways to reach a person", () => import("./commands/targets.js")),
-    row("default-route", "Show or choose the session that takes new grants", () => import("./commands/default-route.js")),
+    row(
+      "default-route",
+      "Show or choose the session that takes new grants",
+      () => import("./commands/default-route.js"),
+    ),
     row("offer", "Offer one session to one person", () => import("./commands/offer.js")),
   ],
 };

@@ -1,15 +1,16 @@
 import { CcdError, hasCode } from "../../protocol/errors.js";
 import { type Ask, type AskUpdate, askRoutes } from "../../protocol/local-api/asks.js";
 import type { Cli } from "../context.js";
-import { runningBridge } from "../own-route.js";
 import { note, when } from "../output.js";
+import { runningBridge } from "../own-route.js";
 import { showOutcome, stdoutAnswer } from "./outcome.js";
 import { howToFollow, Patience } from "./patience.js";
 
 /** Ends early on abort, and when the bridge goes away. */
 async function* updatesOf(cli: Cli, id: string, signal: AbortSignal): AsyncGenerator<AskUpdate> {
   try {
-    for await (const batch of cli.bridge.stream(askRoutes.watch, { params: { id }, signal, timeoutMs: 0 })) yield* batch;
+    for await (const batch of cli.bridge.stream(askRoutes.watch, { params: { id }, signal, timeoutMs: 0 }))
+      yield* batch;
   } catch (error) {
     if (!hasCode(error, "bridge_not_running")) throw error;
   }

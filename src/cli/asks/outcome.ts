@@ -24,7 +24,8 @@ function remedyOf(cli: Cli, reason: string): string | undefined {
   if (reason === "runtime_context_exceeded") return undefined;
   if (reason.startsWith("runtime_")) return "The owner's `ccd doctor` names the remedy. Then ask again.";
   if (reason.startsWith("communication_session_")) return "A new ask requests consent again.";
-  if (reason === "interrupted" || reason === "route_changed") return `Ask again. ${cli.command("history")} has the task.`;
+  if (reason === "interrupted" || reason === "route_changed")
+    return `Ask again. ${cli.command("history")} has the task.`;
   return undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { grantRoutes } from "../../protocol/routes/grants.js";
+import type { Cli } from "../context.js";
 import { expiryOf, onlyPendingRequest } from "../grants.js";
 
 /** Also defines `connect accept`. */

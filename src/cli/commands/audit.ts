@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { auditRoutes } from "../../protocol/routes/audit.js";
+import type { Cli } from "../context.js";
 import { table } from "../output.js";
 
 export function define(command: Command, cli: Cli): void {

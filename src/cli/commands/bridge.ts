@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { SECOND } from "../../base/clock.js";
 import { startBridge } from "../../bridge/bridge.js";
 import { HttpMessageTransport } from "../../client/http-transport.js";
@@ -8,6 +7,7 @@ import { bridgeRoutes } from "../../protocol/local-api/bridge.js";
 import { createAdapter } from "../../runtimes/create-adapter.js";
 import { addBridgeFlags, type BridgeFlags } from "../bridge-flags.js";
 import { runtimeName } from "../checks.js";
+import type { Cli } from "../context.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
 
 async function announce(cli: Cli): Promise<void> {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { askRoutes } from "../../protocol/local-api/asks.js";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import { findLocalAsk } from "../asks/find.js";
+import type { Cli } from "../context.js";
 
 function verdict(id: string, state: string): string[] {
   return [state === "cancelled" ? `Cancelled ${id}.` : `${id} had already ended: ${state}.`];

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { Option } from "commander";
 import { CcdError } from "../../protocol/errors.js";
 import { type Grant, type Target, targetKindSchema } from "../../protocol/grants.js";
 import { grantRoutes } from "../../protocol/routes/grants.js";
+import type { Cli } from "../context.js";
 import { grantTtlOption } from "../flags.js";
 import { expiryOf } from "../grants.js";
 import { table } from "../output.js";

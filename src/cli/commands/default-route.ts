@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import type { DefaultRoute } from "../../protocol/endpoints.js";
 import { endpointRoutes } from "../../protocol/routes/endpoints.js";
+import type { Cli } from "../context.js";
 import { fields, when } from "../output.js";
 import { ownRoute } from "../own-route.js";
 

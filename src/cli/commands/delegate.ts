@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { askRoutes } from "../../protocol/local-api/asks.js";
 import { followAsk } from "../asks/follow-ask.js";
+import type { Cli } from "../context.js";
 import { clientIdOption, grantTtlOption, timeoutOption } from "../flags.js";
 import { readContextFile, readWords } from "../read-input.js";
 

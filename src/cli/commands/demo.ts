@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { Option } from "commander";
 import { CcdError } from "../../protocol/errors.js";
 import type { AdapterName } from "../../runtimes/create-adapter.js";
 import { ADAPTERS } from "../bridge-flags.js";
 import { commandLine } from "../command-line.js";
+import type { Cli } from "../context.js";
 import { Stage } from "../demo/stage.js";
 import { tellStory } from "../demo/story.js";
 import { stopSignal, untilAborted } from "../foreground.js";

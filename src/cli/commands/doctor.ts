@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { checkLines, runChecks } from "../checks.js";
+import type { Cli } from "../context.js";
 import { EXIT } from "../exit-codes.js";
 
 export function define(command: Command, cli: Cli): void {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { type Ask, askRoutes } from "../../protocol/local-api/asks.js";
 import { caveatsOf } from "../asks/outcome.js";
+import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { indent, when } from "../output.js";
 

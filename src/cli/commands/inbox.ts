@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { readRequest } from "../../protocol/payloads.js";
 import { messageRoutes } from "../../protocol/routes/messages.js";
+import type { Cli } from "../context.js";
 import { indent, when } from "../output.js";
 
 export function define(command: Command, cli: Cli): void {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { LIMITS } from "../../protocol/limits.js";
 import { grantRoutes } from "../../protocol/routes/grants.js";
+import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { when } from "../output.js";
 import { ownRoute } from "../own-route.js";
@@ -18,7 +18,9 @@ export function define(command: Command, cli: Cli): void {
       const route = await ownRoute(cli, flags.endpoint, flags.session);
       const body = { ...route, audiencePrincipalId: flags.audience, ttlSeconds: flags.ttl };
       const offer = await cli.server.call(grantRoutes.createOffer, { body });
-      cli.showWire(offer, [`Offered ${offer.targetOfferId} to ${flags.audience}. It expires ${when(offer.expiresAt)}.`]);
+      cli.showWire(offer, [
+        `Offered ${offer.targetOfferId} to ${flags.audience}. It expires ${when(offer.expiresAt)}.`,
+      ]);
     });
   command
     .command("revoke <id>")

@@ -1,6 +1,5 @@
-import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { randomUUID } from "node:crypto";
+import type { Command } from "commander";
 import type { Delivery } from "../../protocol/delivery.js";
 import { CcdError } from "../../protocol/errors.js";
 import type { Grant } from "../../protocol/grants.js";
@@ -10,6 +9,7 @@ import { isDeliveryFinal } from "../../protocol/states.js";
 import { deliveryFields, sentLines } from "../asks/describe.js";
 import { failureOf, followMessage, isSettled } from "../asks/follow-message.js";
 import { showOutcome, stdoutAnswer } from "../asks/outcome.js";
+import type { Cli } from "../context.js";
 import { clientIdOption, timeoutOption } from "../flags.js";
 import { grantsIn } from "../grants.js";
 import { fields } from "../output.js";
@@ -20,8 +20,12 @@ async function grantWith(cli: Cli, person: string): Promise<Grant> {
   const peer = person;
   const [me, active] = await Promise.all([cli.server.call(identityRoutes.whoami), grantsIn(cli, "active")]);
   const grant =
-    active.findLast(({ requester, recipient }) => requester.deviceId === me.deviceId && recipient.principalId === peer) ??
-    active.findLast(({ requester, recipient }) => requester.principalId === peer && recipient.principalId === me.principalId);
+    active.findLast(
+      ({ requester, recipient }) => requester.deviceId === me.deviceId && recipient.principalId === peer,
+    ) ??
+    active.findLast(
+      ({ requester, recipient }) => requester.principalId === peer && recipient.principalId === me.principalId,
+    );
   if (grant) return grant;
   throw new CcdError("communication_session_not_active", `You have no active grant with ${person}.`, {
     next: `Request one: ${cli.command("connect", person)}`,

@@ -1,8 +1,8 @@
-import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { randomUUID } from "node:crypto";
+import type { Command } from "commander";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import { sentLines } from "../asks/describe.js";
+import type { Cli } from "../context.js";
 import { clientIdOption } from "../flags.js";
 
 export function define(command: Command, cli: Cli): void {

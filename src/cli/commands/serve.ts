@@ -1,10 +1,10 @@
-import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { dirname, join, resolve } from "node:path";
+import type { Command } from "commander";
 import { Option } from "commander";
 import { isErrno } from "../../base/private-file.js";
 import { startControlPlane } from "../../control-plane/server.js";
 import { CcdError } from "../../protocol/errors.js";
+import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
 import { stateFolder } from "../paths.js";

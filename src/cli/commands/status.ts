@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import type { Ask } from "../../protocol/local-api/asks.js";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import { deliveryFields, outcomeLines } from "../asks/describe.js";
 import { findLocalAsk } from "../asks/find.js";
 import { awaitedBy } from "../asks/follow-ask.js";
 import { awaitedFor, isSettled, outcomeOf } from "../asks/follow-message.js";
+import type { Cli } from "../context.js";
 import { timeoutOption } from "../flags.js";
 import { fields, indent, when } from "../output.js";
 import { watch } from "./watch.js";

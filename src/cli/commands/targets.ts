@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { grantRoutes } from "../../protocol/routes/grants.js";
+import type { Cli } from "../context.js";
 import { table, when } from "../output.js";
 
 export function define(command: Command, cli: Cli): void {

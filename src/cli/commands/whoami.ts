@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Cli } from "../context.js";
 import { identityRoutes } from "../../protocol/routes/identity.js";
+import type { Cli } from "../context.js";
 import { fields } from "../output.js";
 
 export function define(command: Command, cli: Cli): void {

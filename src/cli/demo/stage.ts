@@ -56,7 +56,10 @@ export class Stage {
     const { stdout, stderr } = child;
     if (!stdout || !stderr) throw new Error("A process of the demo could not be started.");
     const output = { stdout: "", stderr: "" };
-    for (const [name, stream] of [["stdout", stdout], ["stderr", stderr]] as const) {
+    for (const [name, stream] of [
+      ["stdout", stdout],
+      ["stderr", stderr],
+    ] as const) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         output[name] += text;
         echo?.(text);

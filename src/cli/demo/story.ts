@@ -38,7 +38,11 @@ export async function tellStory(stage: Stage, runtime: AdapterName, say: (text: 
 
   async function step(title: string, user: User, args: string[], how: { exit?: number; quiet?: boolean } = {}) {
     say(`\n${title}\n${user.principalId}$ ccd ${shellWords(args)}\n`);
-    const { code, stdout, stderr } = await stage.run([...args, ...spoolOf(user)], envOf(user), how.quiet ? undefined : say);
+    const { code, stdout, stderr } = await stage.run(
+      [...args, ...spoolOf(user)],
+      envOf(user),
+      how.quiet ? undefined : say,
+    );
     if (code === (how.exit ?? 0)) return stdout.trimEnd();
     throw new CcdError("demo_failed", `\`ccd ${args[0]}\` ended with exit code ${code}.`, { next: stderr.trim() });
   }
