@@ -8,6 +8,7 @@ const modules = {
   db: { may: [], because: "the database layer knows no product rule" },
   client: { may: [], because: "a client reaches a server only over the wire" },
   "control-plane": { may: ["db/"], because: "the control plane never runs a turn or touches a file" },
+  console: { may: ["control-plane/"], because: "pages call the control plane's rules, and hold none of their own" },
   access: { may: [], because: "access decisions depend on local records alone" },
   runtimes: { may: [], because: "a runtime holds no database and no policy: tools arrive as callbacks" },
   goals: { may: ["client/"], because: "a goal is a set of the bridge's asks, with no store of its own" },

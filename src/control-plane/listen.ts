@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { isIPv6 } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
@@ -19,6 +20,24 @@ export interface Listener {
   close(): Promise<void>;
 }
 
+/** Both are PEM text. The certificate may be followed by its chain. */
+export interface Tls {
+  cert: string | Buffer;
+  key: string | Buffer;
+}
+
+function serverFor(tls: Tls | undefined, listener: RequestListener): Server {
+  if (!tls) return createServer({ keepAliveTimeout: KEEP_ALIVE }, listener);
+  try {
+    return createTlsServer({ keepAliveTimeout: KEEP_ALIVE, ...tls }, listener);
+  } catch (cause) {
+    throw new CcdError("cannot_listen", `The TLS certificate and key cannot be used: ${messageOf(cause)}.`, {
+      next: "Give a PEM certificate and the unencrypted PEM key that belongs to it.",
+      cause,
+    });
+  }
+}
+
 function cannotListen(cause: unknown, host: string, port: number): CcdError {
   const busy = isErrno(cause, "EADDRINUSE");
   return new CcdError(
@@ -33,10 +52,13 @@ function cannotListen(cause: unknown, host: string, port: number): CcdError {
   );
 }
 
-export async function listen(app: Hono<NodeEnv>, { host, port }: { host: string; port: number }): Promise<Listener> {
+export async function listen(
+  app: Hono<NodeEnv>,
+  { host, port, tls }: { host: string; port: number; tls?: Tls },
+): Promise<Listener> {
   const answer = getRequestListener(app.fetch);
   const underWay = new Set<Promise<unknown>>();
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE }, (request, response) => {
+  const server = serverFor(tls, (request, response) => {
     const answered: Promise<unknown> = answer(request, response).finally(() => underWay.delete(answered));
     underWay.add(answered);
   });
@@ -47,7 +69,7 @@ export async function listen(app: Hono<NodeEnv>, { host, port }: { host: string;
   }
   const address = server.address();
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${typeof address === "object" ? address?.port : port}`,
+    url: `${tls ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${typeof address === "object" ? address?.port : port}`,
     async close() {
       const closed = once(server.close(), "close");
       await Promise.race([Promise.allSettled(underWay), delay(CLOSING_GRACE, undefined, { ref: false })]);

@@ -4,6 +4,7 @@ import { VERSION } from "../base/version.js";
 import { errorBodySchema } from "../protocol/fields.js";
 import { API_PREFIX, type Route } from "../protocol/route.js";
 import { API_ROUTES } from "../protocol/routes/all.js";
+import { enrolmentRoutes } from "../protocol/routes/identity.js";
 
 const METHODS = { GET: "get", POST: "post", PUT: "put", PATCH: "patch", DELETE: "delete" } as const;
 const PARAMETER = /:(\w+)/g;
@@ -37,6 +38,10 @@ const operations = Object.entries(API_ROUTES).flatMap(([group, routes]) =>
 export const openApiDocument: object = new OpenApiGeneratorV31([
   { type: "component", componentType: "securitySchemes", name: "token", component: { type: "http", scheme: "bearer" } },
   ...operations,
+  ...Object.entries(enrolmentRoutes).map(([name, route]) => ({
+    type: "route" as const,
+    route: { ...operation("enrolment", name, route), path: route.path, security: [] },
+  })),
 ]).generateDocument({
   openapi: "3.1.0",
   info: { title: "ccd control plane", version: VERSION },

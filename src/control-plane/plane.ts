@@ -4,13 +4,9 @@ import type { Log } from "../base/log.js";
 import type { Database, Transaction } from "../db/database.js";
 import type { Notifier } from "../db/notifier.js";
 import { messageOf } from "../protocol/errors.js";
+import { RateLimit } from "./rate-limit.js";
+import type { Settings } from "./settings.js";
 import type { Tables } from "./store/tables.js";
-
-export interface Settings {
-  maxGrantMinutes: number;
-  requestMinutes: number;
-  admitsSampleUsers: boolean;
-}
 
 /** What a rule that only reads needs. */
 export interface View {
@@ -39,6 +35,7 @@ export class Plane {
   readonly clock: Clock;
   readonly settings: Settings;
   readonly notifier: Notifier;
+  readonly limits: Record<"wrongCodes" | "unknownTokens" | "deviceRequests", RateLimit>;
 
   constructor(database: Database<Tables>, clock: Clock, log: Log, settings: Settings) {
     this.#database = database;
@@ -46,6 +43,11 @@ export class Plane {
     this.clock = clock;
     this.settings = settings;
     this.notifier = database.notifier;
+    this.limits = {
+      wrongCodes: new RateLimit(clock, 10, "wrong codes"),
+      unknownTokens: new RateLimit(clock, 60, "unknown tokens"),
+      deviceRequests: new RateLimit(clock, 60, "device requests"),
+    };
   }
 
   view(): View {

@@ -1,13 +1,17 @@
+import { hostname } from "node:os";
 import { type Clock, systemClock } from "../base/clock.js";
 import { type Log, silentLog } from "../base/log.js";
 import { isLoopback } from "../base/loopback.js";
 import { CcdError } from "../protocol/errors.js";
-import { createApp } from "./app.js";
+import type { Link } from "../protocol/identity.js";
+import { createApp, type Pages } from "./app.js";
+import { inviteFirstAdmin } from "./enrolment/invites.js";
 import { ExpiryTimer } from "./grants/expiry-timer.js";
 import { HeldRequests } from "./held-requests.js";
 import { chooseSampleUsers, type SampleTokens, type SampleUser, storeSampleUsers } from "./identity/sample-users.js";
-import { listen } from "./listen.js";
+import { listen, type Tls } from "./listen.js";
 import { Plane } from "./plane.js";
+import { DEFAULT_SETTINGS, parsePublicUrl, type Settings } from "./settings.js";
 import { openStore } from "./store/open-store.js";
 
 export interface ControlPlaneOptions {
@@ -17,6 +21,12 @@ export interface ControlPlaneOptions {
   host?: string;
   /** Default 7790. 0 takes any free port. */
   port?: number;
+  /** Where people reach the server: the base of every link. Default: the listener's address. */
+  publicUrl?: string;
+  /** Serves HTTPS. */
+  tls?: Tls;
+  /** The web pages. Without them, links work only through the command line. */
+  pages?: Pages;
   clock?: Clock;
   log?: Log;
   /** The longest a grant lasts from its acceptance, extensions included. Default 1440. */
@@ -29,25 +39,41 @@ export interface ControlPlaneOptions {
 }
 
 export interface ControlPlane {
+  /** The listener's address. */
   url: string;
+  publicUrl: string;
   /** Those who have a token. */
   sampleUsers: SampleUser[];
+  /** Made at each start without sample users, until someone has joined. */
+  firstAdminLink?: Link;
   close(): Promise<void>;
 }
 
+function refuseExposedSampleUsers(host: string, publicUrl: string | undefined): void {
+  const exposed = [host, publicUrl && new URL(publicUrl).hostname].find(
+    (name) => name !== undefined && !isLoopback(name),
+  );
+  if (exposed === undefined) return;
+  throw new CcdError("invalid_request", `Sample users are for this machine alone, and ${exposed} reaches beyond it.`, {
+    next: "Keep to 127.0.0.1, or drop --sample-users and CCD_TOKEN_A, CCD_TOKEN_B and CCD_TOKEN_C.",
+  });
+}
+
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { host = "127.0.0.1", port = 7790, clock = systemClock, log = silentLog } = options;
-  const { maxGrantMinutes = 1440, requestMinutes = 1440 } = options;
+  const { host = "127.0.0.1", port = 7790, tls, clock = systemClock, log = silentLog } = options;
+  const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl);
   const sampleUsers = chooseSampleUsers(options.sampleTokens ?? {}, options.sampleUsers ?? false);
-  const admitsSampleUsers = sampleUsers.length > 0;
-  if (admitsSampleUsers && !isLoopback(host)) {
-    throw new CcdError("invalid_request", `Sample users are for this machine alone, and ${host} reaches beyond it.`, {
-      next: "Listen on 127.0.0.1, or drop --sample-users and CCD_TOKEN_A, CCD_TOKEN_B and CCD_TOKEN_C.",
-    });
-  }
+  const settings: Settings = {
+    maxGrantMinutes: options.maxGrantMinutes ?? DEFAULT_SETTINGS.maxGrantMinutes,
+    requestMinutes: options.requestMinutes ?? DEFAULT_SETTINGS.requestMinutes,
+    admitsSampleUsers: sampleUsers.length > 0,
+    // Set once the port is known, before the first request.
+    publicUrl: "",
+  };
+  if (settings.admitsSampleUsers) refuseExposedSampleUsers(host, publicUrl);
 
   const database = await openStore(options.db);
-  const plane = new Plane(database, clock, log, { maxGrantMinutes, requestMinutes, admitsSampleUsers });
+  const plane = new Plane(database, clock, log, settings);
   const expiry = new ExpiryTimer(plane);
   const held = new HeldRequests(plane.notifier);
   let stopListening: (() => Promise<void>) | undefined;
@@ -60,12 +86,15 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   }
 
   try {
-    // The port comes first: a second server that cannot have it must leave the first one's tokens alone.
-    const listener = await listen(createApp(plane, expiry, held), { host, port });
-    stopListening = listener.close;
-    if (admitsSampleUsers) await plane.write((tx) => storeSampleUsers(tx, sampleUsers));
+    // The port comes first: a second server that cannot have it must leave the first one's tokens and link alone.
+    const { url, close } = await listen(createApp(plane, expiry, held, options.pages), { host, port, tls });
+    stopListening = close;
+    // A listener on every address has none of its own to put in a link.
+    settings.publicUrl = publicUrl ?? url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, `//${hostname()}:`);
+    if (settings.admitsSampleUsers) await plane.write((tx) => storeSampleUsers(tx, sampleUsers));
+    const firstAdminLink = settings.admitsSampleUsers ? undefined : await plane.write(inviteFirstAdmin);
     await expiry.catchUp();
-    return { url: listener.url, sampleUsers, close: () => (closing ??= shutDown()) };
+    return { url, publicUrl: settings.publicUrl, sampleUsers, firstAdminLink, close: () => (closing ??= shutDown()) };
   } catch (error) {
     await shutDown();
     throw error;

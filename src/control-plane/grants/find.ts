@@ -23,3 +23,15 @@ export function grantStateError(grantStatus: GrantStatus, status?: number): CcdE
   const code = grantStateCode(grantStatus);
   return new CcdError(code, grantStatus === "active" ? "The request was accepted already." : REASONS[code], { status });
 }
+
+/** A person's pending and active grants, in either role. */
+export function liveGrantsOf({ sql }: View, principalId: string): Promise<GrantRow[]> {
+  return sql
+    .selectFrom("grants")
+    .selectAll()
+    .where((eb) => {
+      const live = eb("status", "in", ["pending", "active"]);
+      return eb.or([live.and("requesterId", "=", principalId), live.and("recipientId", "=", principalId)]);
+    })
+    .execute();
+}

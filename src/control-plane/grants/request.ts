@@ -1,18 +1,20 @@
 import { MINUTE } from "../../base/clock.js";
 import { newId } from "../../base/ids.js";
-import { CcdError } from "../../protocol/errors.js";
+import { CcdError, isRefusal } from "../../protocol/errors.js";
 import type { Grant, GrantRequest, Target } from "../../protocol/grants.js";
-import { audit, grantEntity } from "../audit/record.js";
+import { audit, grantEntity, SYSTEM } from "../audit/record.js";
 import { ownedOpenSession } from "../endpoints/sessions.js";
 import { tellPeople } from "../events/append.js";
-import { requireVisible } from "../identity/visibility.js";
 import type { Caller, Tx, View } from "../plane.js";
 import type { GrantRow, SessionRow } from "../store/tables.js";
 import { TOPIC } from "../topics.js";
+import { activate, sessionToFreeze } from "./activate.js";
+import { requireWelcome } from "./blocks.js";
 import { applyDeadline } from "./deadline.js";
 import { requestEvent } from "./grant-events.js";
 import { usableOffer } from "./offers.js";
 import { describeGrant } from "./read.js";
+import { findRelationshipId } from "./relationships.js";
 
 const DEFAULT_GRANT_MINUTES = 30;
 
@@ -37,7 +39,7 @@ export function grantMinutes({ settings: { maxGrantMinutes } }: View, requested:
 }
 
 export async function requireRequestable(view: View, caller: Caller, target: Target): Promise<void> {
-  await requireVisible(view, caller, target.principalId);
+  await requireWelcome(view, caller, target.principalId);
   if (target.kind === "runtime_session") {
     await usableOffer(view, target.targetOfferId, target.principalId, caller.principalId);
   }
@@ -96,13 +98,26 @@ async function insertRequest(tx: Tx, caller: Caller, wish: Wish): Promise<GrantR
   return grant;
 }
 
-/** Opens a request, unless the same one is pending. */
+/** Undefined when the owner has no route to freeze just now, which leaves the request for them to answer. */
+async function issueByRelationship(tx: Tx, request: GrantRow, relationshipId: string): Promise<GrantRow | undefined> {
+  const session = await sessionToFreeze(tx, request).catch((error: unknown) => {
+    if (isRefusal(error)) return undefined;
+    throw error;
+  });
+  return session && activate(tx, SYSTEM, request, session, { mode: "always", relationshipId });
+}
+
+/** Opens a request, unless the same one is pending. Where a relationship stands, the result is an active grant. */
 export async function openRequest(tx: Tx, caller: Caller, wish: Wish): Promise<GrantRow> {
+  const relationshipId = await findRelationshipId(tx, wish.target.principalId, caller.deviceId);
+  const active = relationshipId && (await matchingGrant(tx, caller, wish, "active"));
+  if (active) return active;
   const pending = await matchingGrant(tx, caller, wish, "pending");
-  if (pending) return pending;
-  const grant = await insertRequest(tx, caller, wish);
-  await tellPeople(tx, [grant.recipientId], requestEvent(await describeGrant(tx, grant.id)));
-  return grant;
+  const request = pending ?? (await insertRequest(tx, caller, wish));
+  const issued = relationshipId && (await issueByRelationship(tx, request, relationshipId));
+  if (issued) return issued;
+  if (!pending) await tellPeople(tx, [request.recipientId], requestEvent(await describeGrant(tx, request.id)));
+  return request;
 }
 
 export async function requestGrant(tx: Tx, caller: Caller, input: GrantRequest): Promise<Grant> {

@@ -1,20 +1,39 @@
 import { sha256 } from "../../base/ids.js";
 import { CcdError } from "../../protocol/errors.js";
-import type { Caller, Plane } from "../plane.js";
+import type { Caller, Plane, View } from "../plane.js";
+import { completeRotation } from "./tokens.js";
 
-export async function authenticate(plane: Plane, authorization: string | undefined): Promise<Caller> {
+function unauthorized(message: string): CcdError {
+  return new CcdError("unauthorized", message, { next: "ccd login" });
+}
+
+const REVOKED = "This device's credential was revoked.";
+
+export async function authenticate(plane: Plane, authorization: string | undefined, address: string): Promise<Caller> {
   const token = authorization?.match(/^Bearer +(.+)$/i)?.[1];
-  if (!token) throw new CcdError("unauthorized", "The request carries no token.");
-  const row = await plane
-    .view()
-    .sql.selectFrom("tokens")
+  if (!token) throw unauthorized("The request carries no token.");
+  const { sql, now, settings } = plane.view();
+  const hash = sha256(token);
+  const row = await sql
+    .selectFrom("tokens")
     .innerJoin("devices", "devices.id", "tokens.deviceId")
     .innerJoin("principals", "principals.id", "devices.principalId")
-    .select(["deviceId", "principalId", "sample"])
-    .where("hash", "=", sha256(token))
+    .select(["deviceId", "principalId", "sample", "revokedAt", "replacedAt", "awaitsFirstUse"])
+    .where("hash", "=", hash)
     .executeTakeFirst();
-  if (!row || (row.sample && !plane.settings.admitsSampleUsers)) {
-    throw new CcdError("unauthorized", "This server does not know the token.");
+  if (!row || (row.sample && !settings.admitsSampleUsers)) {
+    // A good token is never refused for this: behind a proxy, everyone has the guesser's address.
+    plane.limits.unknownTokens.spend(address);
+    throw unauthorized("This server does not know the token.");
   }
+  if (row.revokedAt !== null) throw unauthorized(REVOKED);
+  if (row.replacedAt !== null && row.replacedAt <= now) throw unauthorized("The token was replaced by a newer one.");
+  if (row.awaitsFirstUse) await plane.write((tx) => completeRotation(tx, row.deviceId, hash));
   return { principalId: row.principalId, deviceId: row.deviceId };
+}
+
+/** A request is authenticated before its body arrives, and its device may be revoked in between. */
+export async function requireUnrevoked({ sql }: View, { deviceId }: Caller): Promise<void> {
+  const device = await sql.selectFrom("devices").select("revokedAt").where("id", "=", deviceId).executeTakeFirst();
+  if (device?.revokedAt !== null) throw unauthorized(REVOKED);
 }

@@ -1,9 +1,11 @@
-import { newSecret, sha256 } from "../../base/ids.js";
+import { sha256 } from "../../base/ids.js";
 import { CcdError } from "../../protocol/errors.js";
 import type { Tx } from "../plane.js";
+import { ensureTeam } from "../teams/teams.js";
+import { findPerson } from "./people.js";
+import { newToken } from "./tokens.js";
 
 const HANDLES = ["a", "b", "c"] as const;
-const TEAM_ID = "team_sample";
 
 export type SampleTokens = Partial<Record<(typeof HANDLES)[number], string>>;
 
@@ -20,7 +22,7 @@ function sampleIdentity(handle: string): Omit<SampleUser, "token"> {
 
 export function chooseSampleUsers(given: SampleTokens, makeMissingTokens: boolean): SampleUser[] {
   const users = HANDLES.flatMap((handle) => {
-    const token = given[handle] || (makeMissingTokens && `ccd_${newSecret()}`);
+    const token = given[handle] || (makeMissingTokens && newToken());
     return token ? [{ ...sampleIdentity(handle), token }] : [];
   });
   if (new Set(users.map((user) => user.token)).size < users.length) {
@@ -32,21 +34,23 @@ export function chooseSampleUsers(given: SampleTokens, makeMissingTokens: boolea
 }
 
 /** Makes the three users and their team, and replaces the tokens of an earlier start. */
-export async function storeSampleUsers({ sql, now: createdAt }: Tx, users: SampleUser[]): Promise<void> {
-  await sql
-    .insertInto("teams")
-    .values({ id: TEAM_ID, name: "sample", createdAt })
-    .onConflict((conflict) => conflict.column("id").doNothing())
-    .execute();
+export async function storeSampleUsers(tx: Tx, users: SampleUser[]): Promise<void> {
+  const { sql, now: createdAt } = tx;
+  const { id: teamId } = await ensureTeam(tx, "sample");
   for (const { principalId, deviceId, handle } of HANDLES.map(sampleIdentity)) {
+    if (((await findPerson(tx, handle))?.principalId ?? principalId) !== principalId) {
+      throw new CcdError("handle_taken", `A sample user needs the handle @${handle}, and a person has it.`, {
+        next: "Give sample users a database of their own, with --db FILE.",
+      });
+    }
     await sql
       .insertInto("principals")
       .values({ id: principalId, handle, displayName: `Sample user ${handle.toUpperCase()}`, sample: 1, createdAt })
-      .onConflict((conflict) => conflict.column("id").doNothing())
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ handle }))
       .execute();
     await sql
       .insertInto("members")
-      .values({ teamId: TEAM_ID, principalId, role: handle === "a" ? "admin" : "member", joinedAt: createdAt })
+      .values({ teamId, principalId, role: handle === "a" ? "admin" : "member", joinedAt: createdAt })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
     await sql

@@ -1,5 +1,5 @@
 import { SECOND } from "../../base/clock.js";
-import { jsonResponse, serveRoute } from "../../base/serve-route.js";
+import { jsonResponse } from "../../base/serve-route.js";
 import { CcdError } from "../../protocol/errors.js";
 import { messageRoutes as routes } from "../../protocol/routes/messages.js";
 import type { Api } from "../api.js";
@@ -28,8 +28,8 @@ export function serveMessages(api: Api, plane: Plane, held: HeldRequests): void 
     refuseControlKind(rawBody);
     return sendMessage(tx, caller, body());
   });
-  serveRoute(api, routes.delegate, async ({ context, body }) => {
-    const delegation = await plane.write((tx) => delegate(tx, context.get("caller"), body()));
+  writes(routes.delegate, async (tx, caller, { body }) => {
+    const delegation = await delegate(tx, caller, body());
     return jsonResponse(delegation, delegation.status === "delegated" ? 201 : 200);
   });
   reads(routes.get, (view, caller, { param }) => getEnvelope(view, caller, param("id")));

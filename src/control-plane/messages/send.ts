@@ -1,8 +1,8 @@
 import { CcdError } from "../../protocol/errors.js";
 import type { MessageInput, Receipt } from "../../protocol/messages.js";
+import { requireWelcome } from "../grants/blocks.js";
 import { currentGrant } from "../grants/deadline.js";
 import { grantStateError } from "../grants/find.js";
-import { requireVisible } from "../identity/visibility.js";
 import type { Caller, Tx } from "../plane.js";
 import type { GrantRow, MessageRow } from "../store/tables.js";
 import { findMessage } from "./find.js";
@@ -43,6 +43,6 @@ export async function sendMessage(tx: Tx, caller: Caller, input: MessageInput): 
   if (earlier?.receipt) return earlier.receipt;
   const draft = { ...fields, fingerprint, payloadJson: boundedPayload(payload) };
   if (!target) return sendOnGrant(tx, caller, communicationSessionId ?? "", draft, failureReason);
-  await requireVisible(tx, caller, target.principalId);
+  await requireWelcome(tx, caller, target.principalId);
   return storeNote(tx, caller, target.principalId, draft);
 }

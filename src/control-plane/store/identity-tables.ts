@@ -1,3 +1,6 @@
+import type { Generated } from "kysely";
+import type { TeamRole } from "../../protocol/identity.js";
+
 export interface PrincipalRow {
   id: string;
   handle: string;
@@ -15,10 +18,70 @@ export interface DeviceRow {
   revokedAt: number | null;
 }
 
+interface TokenTable {
+  hash: string;
+  deviceId: string;
+  createdAt: number;
+  /** From when its successor takes its place. */
+  replacedAt: number | null;
+  /** It came from a rotation, and its first use ends the tokens before it. */
+  awaitsFirstUse: Generated<number>;
+}
+
+export interface InviteRow {
+  hash: string;
+  teamId: string;
+  /** Null on the first admin's link, whose holder picks one. */
+  handle: string | null;
+  displayName: string | null;
+  role: TeamRole;
+  recoversId: string | null;
+  /** Null when it was made on the server's machine. */
+  issuerId: string | null;
+  expiresAt: number;
+}
+
+export interface BrowserSecretRow {
+  hash: string;
+  /** A one-time sign-in link, or the cookie that it was traded for. */
+  kind: "link" | "cookie";
+  principalId: string;
+  /** The device that vouched for the browser. Revoking it signs the browser out. */
+  deviceId: string | null;
+  expiresAt: number;
+}
+
+export interface DeviceRequestRow {
+  /** Of the device code. */
+  hash: string;
+  userCodeHash: string;
+  deviceName: string;
+  runtime: string | null;
+  status: "pending" | "approved" | "denied";
+  deviceId: string | null;
+  polledAt: number | null;
+  expiresAt: number;
+}
+
+export interface RelationshipRow {
+  id: string;
+  ownerId: string;
+  requesterId: string;
+  requesterDeviceId: string;
+  createdAt: number;
+}
+
+/** Every secret is stored as its SHA-256. */
 export interface IdentityTables {
   principals: PrincipalRow;
   devices: DeviceRow;
-  tokens: { hash: string; deviceId: string; createdAt: number };
+  tokens: TokenTable;
   teams: { id: string; name: string; createdAt: number };
-  members: { teamId: string; principalId: string; role: "admin" | "member"; joinedAt: number };
+  members: { teamId: string; principalId: string; role: TeamRole; joinedAt: number };
+  cards: { principalId: string; json: string };
+  invites: InviteRow;
+  browserSecrets: BrowserSecretRow;
+  deviceRequests: DeviceRequestRow;
+  relationships: RelationshipRow;
+  blocks: { ownerId: string; blockedId: string; createdAt: number };
 }

@@ -1,7 +1,8 @@
 import type { Database } from "../../db/database.js";
 import { openSqlite } from "../../db/sqlite.js";
 import { createMessaging } from "./migration-1-messaging.js";
-import { createOversight } from "./migration-oversight.js";
+import { createOversight } from "./migration-2-oversight.js";
+import { addOnboarding } from "./migration-3-onboarding.js";
 import type { Tables } from "./tables.js";
 
 /** "ccdP" */
@@ -11,6 +12,6 @@ export function openStore(file: string): Promise<Database<Tables>> {
   return openSqlite(file, {
     label: "server database",
     applicationId: APPLICATION_ID,
-    migrations: [createMessaging, createOversight],
+    migrations: [createMessaging, createOversight, addOnboarding],
   });
 }

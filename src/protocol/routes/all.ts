@@ -6,12 +6,16 @@ import { grantRoutes } from "./grants.js";
 import { identityRoutes } from "./identity.js";
 import { messageRoutes } from "./messages.js";
 import { approvalRoutes, shareRoutes } from "./oversight.js";
+import { relationshipRoutes } from "./relationships.js";
+import { teamRoutes } from "./teams.js";
 
 /** Every route below the API's prefix, by group and name. */
 export const API_ROUTES: Record<string, Record<string, Route>> = {
   identity: identityRoutes,
+  teams: teamRoutes,
   endpoints: endpointRoutes,
   grants: grantRoutes,
+  relationships: relationshipRoutes,
   messages: messageRoutes,
   events: eventRoutes,
   shares: shareRoutes,

@@ -1,0 +1,64 @@
+import { readInvite, redeemInvite } from "../control-plane/enrolment/redeem.js";
+import { readForm } from "../control-plane/form-body.js";
+import { openBrowserSession } from "../control-plane/identity/browser-sessions.js";
+import type { Plane } from "../control-plane/plane.js";
+import { addressOf } from "../control-plane/rate-limit.js";
+import { newcomerSchema, PAGE } from "../protocol/identity.js";
+import { LIMITS } from "../protocol/limits.js";
+import { Command, type PageApp, page } from "./layout.js";
+import { signIn } from "./session-cookie.js";
+
+export function serveInvitePage(app: PageApp, plane: Plane): void {
+  const { wrongCodes } = plane.limits;
+
+  // Chat programs fetch a link to preview it, so only the POST spends it.
+  app.get(`${PAGE.invite}/:code`, async (context) => {
+    const code = context.req.param("code");
+    const invite = await wrongCodes.guess(addressOf(context), () => readInvite(plane.view(), code));
+    const { handle, teamName, recoversId } = invite;
+    const joining = handle ? `Join ${teamName} as @${handle}` : "Become this server's first admin";
+    return page(
+      context,
+      recoversId ? `Recover @${handle}` : joining,
+      <>
+        {recoversId && <p>Using this link revokes every device and relationship that @{handle} has now.</p>}
+        <p>The link works once. The quickest way in is to run this in your project's folder:</p>
+        <Command
+          text={`ccd onboard --runtime claude-code --invite ${plane.settings.publicUrl}${PAGE.invite}/${code}`}
+        />
+        <p>Or use it in this browser, and approve your devices here afterwards.</p>
+        <form method="post">
+          {!handle && (
+            <label>
+              Handle, which teammates type after @
+              <input name="handle" required maxlength={32} autocapitalize="none" />
+            </label>
+          )}
+          {!recoversId && (
+            <label>
+              Your name
+              <input
+                name="displayName"
+                value={invite.displayName ?? ""}
+                maxlength={LIMITS.nameLength}
+                autocomplete="name"
+              />
+            </label>
+          )}
+          <button type="submit">{recoversId ? "Recover" : "Join"}</button>
+        </form>
+      </>,
+    );
+  });
+
+  app.post(`${PAGE.invite}/:code`, async (context) => {
+    const newcomer = await readForm(context.env.incoming, newcomerSchema);
+    const secret = await plane.write(async (tx) => {
+      const person = await wrongCodes.guess(addressOf(context), () =>
+        redeemInvite(tx, context.req.param("code"), newcomer),
+      );
+      return openBrowserSession(tx, person);
+    });
+    return signIn(plane, context, secret);
+  });
+}

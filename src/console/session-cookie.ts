@@ -1,0 +1,32 @@
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import { SECOND } from "../base/clock.js";
+import { forgetSecret, LIFETIME, signedInPerson } from "../control-plane/identity/browser-sessions.js";
+import type { Plane, View } from "../control-plane/plane.js";
+import type { NamedPerson } from "../protocol/identity.js";
+import type { PageContext } from "./layout.js";
+
+const COOKIE = "ccd_session";
+
+export function visitorOf(view: View, context: PageContext): Promise<NamedPerson | undefined> {
+  return signedInPerson(view, getCookie(context, COOKIE) ?? "");
+}
+
+export function signIn(plane: Plane, context: PageContext, secret: string): Response {
+  const base = context.get("base");
+  setCookie(context, COOKIE, secret, {
+    path: base || "/",
+    httpOnly: true,
+    // Strict would show a signed-in person as signed out whenever they follow a link from a chat.
+    sameSite: "Lax",
+    secure: plane.settings.publicUrl.startsWith("https:"),
+    maxAge: LIFETIME.cookie / SECOND,
+  });
+  return context.redirect(`${base}/`, 303);
+}
+
+export async function signOut(plane: Plane, context: PageContext): Promise<Response> {
+  const base = context.get("base");
+  const secret = deleteCookie(context, COOKIE, { path: base || "/" });
+  if (secret) await plane.write((tx) => forgetSecret(tx, secret));
+  return context.redirect(`${base}/`, 303);
+}

@@ -1,0 +1,65 @@
+import { distance } from "fastest-levenshtein";
+import { CcdError } from "../../protocol/errors.js";
+import type { Identity, NamedPerson } from "../../protocol/identity.js";
+import type { Caller, Person, View } from "../plane.js";
+import { teamsOf } from "../teams/teams.js";
+import { canSee } from "./visibility.js";
+
+export const PERSON_COLUMNS = ["principals.id as principalId", "principals.handle", "principals.displayName"] as const;
+const NEAR_MISS_EDITS = 2;
+
+function bare(name: string): string {
+  return name.replace(/^@/, "").toLowerCase();
+}
+
+export function getPerson({ sql }: View, id: string): Promise<NamedPerson> {
+  return sql.selectFrom("principals").select(PERSON_COLUMNS).where("id", "=", id).executeTakeFirstOrThrow();
+}
+
+/** Among everyone on the server, so the result is for callers who check who may learn of it. */
+export function findPerson({ sql }: View, name: string): Promise<NamedPerson | undefined> {
+  return sql
+    .selectFrom("principals")
+    .select(PERSON_COLUMNS)
+    .where((eb) => eb("handle", "=", bare(name)).or("id", "=", name))
+    .executeTakeFirst();
+}
+
+/** A display name only ever leads to a suggestion, because anyone can take any. */
+async function nearestHandle({ sql }: View, viewer: Person, name: string): Promise<string | undefined> {
+  const teammates = await sql
+    .selectFrom("members as mine")
+    .innerJoin("members as theirs", "theirs.teamId", "mine.teamId")
+    .innerJoin("principals", "principals.id", "theirs.principalId")
+    .select(["handle", "displayName"])
+    .where("mine.principalId", "=", viewer.principalId)
+    .execute();
+  const editsTo = (handle: string, displayName: string): number =>
+    Math.min(...[handle, displayName, ...displayName.split(" ")].map((word) => distance(name, word.toLowerCase())));
+  const [nearest] = teammates
+    .map(({ handle, displayName }) => ({ handle, edits: editsTo(handle, displayName) }))
+    .sort((one, other) => one.edits - other.edits);
+  return nearest && nearest.edits <= Math.min(NEAR_MISS_EDITS, name.length - 1) ? nearest.handle : undefined;
+}
+
+export async function resolvePerson(view: View, viewer: Person, name: string): Promise<NamedPerson> {
+  const person = await findPerson(view, name);
+  if (person && (await canSee(view, viewer, person.principalId))) return person;
+  const nearest = await nearestHandle(view, viewer, bare(name));
+  const hint = nearest ? ` Did you mean @${nearest}?` : "";
+  throw new CcdError("not_found", `Nobody in your teams is called ${name}.${hint}`, { next: "ccd agents" });
+}
+
+export async function identityOf(view: View, caller: Caller): Promise<Identity> {
+  const device = await view.sql
+    .selectFrom("devices")
+    .select("name")
+    .where("id", "=", caller.deviceId)
+    .executeTakeFirstOrThrow();
+  return {
+    ...caller,
+    ...(await getPerson(view, caller.principalId)),
+    deviceName: device.name,
+    teams: await teamsOf(view, caller),
+  };
+}
