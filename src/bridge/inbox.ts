@@ -11,7 +11,7 @@ import { settleRelayed } from "./owner/approvals.js";
 import { isPaused } from "./owner/pause.js";
 import type { ProjectDesk } from "./projects/desk.js";
 import { announceExpiry, announceRequest } from "./requests.js";
-import { applyRevocation } from "./revocation.js";
+import { applyRelationshipRevocation, applyRevocation } from "./revocation.js";
 import type { SpoolTx } from "./spool/tables.js";
 import { TOPIC } from "./spool/topics.js";
 import type { Slots } from "./turns/slots.js";
@@ -70,6 +70,8 @@ export class Inbox {
         return endGrant(context, tx, data.communicationSessionId, "expired");
       case "comm.revoked":
         return applyRevocation(context, tx, data, route);
+      case "relationship.revoked":
+        return applyRelationshipRevocation(context, tx, data, route);
       case "message.dispatch":
         return this.#storeMessage(tx, data.envelope, route);
       case "message.turn":

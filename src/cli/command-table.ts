@@ -26,7 +26,30 @@ export const COMMANDS: Record<string, Row[]> = {
     row("inbox", "List the notes that people left you", () => import("./commands/inbox.js")),
     row("accept", "Accept a connection request", () => import("./commands/accept.js")),
     row("connect", "Request, list and end grants", () => import("./commands/connect.js")),
-    row("audit", "List what the server recorded", () => import("./commands/audit.js")),
+    row(
+      "audit",
+      "List what the server recorded, or with --local what your agent did",
+      () => import("./commands/audit.js"),
+    ),
+  ],
+  "Projects and oversight": [
+    row(
+      "trusted-access",
+      "Share a folder with a person's device, or end that",
+      () => import("./commands/trusted-access.js"),
+    ),
+    row(
+      "approvals",
+      "List the writes, replies and decisions that wait for you",
+      () => import("./commands/approvals.js"),
+    ),
+    row("approve", "Allow a write, release a reply, or answer a decision", () => import("./commands/approve.js")),
+    row("reject", "Refuse one of those", () => import("./commands/reject.js")),
+    row("changes", "Show what asks wrote to your files", () => import("./commands/changes.js")),
+    row("undo", "Take back what one ask wrote", () => import("./commands/undo.js")),
+    row("usage", "Show what each peer has spent of your quota", () => import("./commands/usage.js")),
+    row("pause", "Hold all inbound work", () => import("./commands/pause.js")),
+    row("resume", "Let inbound work go on", () => import("./commands/resume.js")),
   ],
   "This device": [
     row("bridge", "Run this device's bridge in the foreground", () => import("./commands/bridge.js")),

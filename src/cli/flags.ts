@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { LIMITS } from "../protocol/limits.js";
 
 export function wholeNumber(min: number, max = 2 ** 31 - 1): (text: string) => number {
   return (text) => {
@@ -24,4 +25,8 @@ export function grantTtlOption(): Option {
 
 export function clientIdOption(): Option {
   return new Option("--client-id <id>", "your own id for it; repeating the command with it sends once");
+}
+
+export function limitOption(): Option {
+  return new Option("--limit <count>", "how many of the latest").argParser(wholeNumber(1, LIMITS.pageSize)).default(20);
 }

@@ -14,7 +14,7 @@ import type {
 } from "../protocol/endpoints.js";
 import { hasCode } from "../protocol/errors.js";
 import type { StreamEvent } from "../protocol/events.js";
-import type { Grant, GrantRequest } from "../protocol/grants.js";
+import type { ConsentMode, Grant, GrantRequest } from "../protocol/grants.js";
 import type { Identity } from "../protocol/identity.js";
 import type { Delegation, DelegationInput, MessageInput, Receipt } from "../protocol/messages.js";
 import { endpointRoutes } from "../protocol/routes/endpoints.js";
@@ -87,8 +87,8 @@ export class HttpMessageTransport implements MessageTransport {
     return this.#api.call(grantRoutes.get, { params: { id } });
   }
 
-  acceptGrant(id: string): Promise<Grant> {
-    return this.#api.call(grantRoutes.accept, { params: { id } });
+  acceptGrant(id: string, mode?: ConsentMode): Promise<Grant> {
+    return this.#api.call(grantRoutes.accept, { params: { id }, body: { mode } });
   }
 
   declineGrant(id: string): Promise<void> {

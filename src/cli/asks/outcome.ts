@@ -13,9 +13,10 @@ export function stdoutAnswer(): AnswerWriter {
 }
 
 /** What a reader must know about an answer before trusting it. */
-export function caveatsOf({ adapterLabel, truncated }: NonNullable<Ask["answer"]>): string[] {
+export function caveatsOf({ adapterLabel, answeredBy, truncated }: NonNullable<Ask["answer"]>): string[] {
   return [
-    ...(adapterLabel ? [`${adapterLabel} A fake runtime wrote this; no model answered.`] : []),
+    ...(answeredBy === "owner" ? ["The owner wrote this answer, and not their agent."] : []),
+    ...(adapterLabel && !answeredBy ? [`${adapterLabel} A fake runtime wrote this; no model answered.`] : []),
     ...(truncated ? ["The answer was cut short at the size limit."] : []),
   ];
 }

@@ -1,12 +1,19 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { auditRoutes } from "../../protocol/routes/audit.js";
 import type { Cli } from "../context.js";
+import { limitOption } from "../flags.js";
 import { table } from "../output.js";
+import { showLocalAudit } from "../owner/local-audit.js";
 
 export function define(command: Command, cli: Cli): void {
   command
     .option("--comm-session <id>", "everything about this grant (default: your own actions)")
-    .action(async ({ commSession }: { commSession?: string }) => {
+    .addOption(
+      new Option("--local", "who asked this bridge what, each file touched, and each reply").conflicts("commSession"),
+    )
+    .addOption(limitOption().implies({ local: true }))
+    .action(async ({ commSession, local, limit }: { commSession?: string; local?: boolean; limit: number }) => {
+      if (local) return showLocalAudit(cli, { limit });
       const audit = await cli.server.call(auditRoutes.list, { query: { commSessionId: commSession } });
       const rows = audit.map((row) => [row.createdAt, row.actorPrincipalId, row.action, row.entityId]);
       cli.showWire(audit, table(["TIME", "WHO", "ACTION", "ON"], rows, "Nothing is recorded."));

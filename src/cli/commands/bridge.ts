@@ -1,3 +1,4 @@
+import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import { SECOND } from "../../base/clock.js";
 import { startBridge } from "../../bridge/bridge.js";
@@ -9,6 +10,9 @@ import { addBridgeFlags, type BridgeFlags } from "../bridge-flags.js";
 import { runtimeName } from "../checks.js";
 import type { Cli } from "../context.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
+import { stateFolder } from "../paths.js";
+
+const HELPER_PORT = 43177;
 
 async function announce(cli: Cli): Promise<void> {
   const status = await cli.bridge.call(bridgeRoutes.status);
@@ -41,6 +45,9 @@ async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
     model: flags.model,
     fakeDelayMs: flags.fakeDelay,
     fakeLogFile: flags.fakeLog,
+    requireSandbox: flags.requireSandbox,
+    // A turn that waits for its owner keeps its process, but not its session.
+    maxProcesses: flags.sessions && flags.sessions + 4,
     log,
   });
   const bridge = await startBridge({
@@ -49,6 +56,13 @@ async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
     adapter,
     sessions: flags.sessions,
     turnTimeoutMs: flags.turnTimeout && flags.turnTimeout * SECOND,
+    approvalTimeoutMs: flags.approvalTimeout && flags.approvalTimeout * SECOND,
+    turnsPerHour: flags.turnsPerHour,
+    tokensPerDay: flags.tokensPerDay,
+    workspace: resolve(flags.workspace ?? "."),
+    protectedPaths: [dirname(stateFolder())],
+    localHelper:
+      flags.localHelper === false ? undefined : { port: flags.localHelperPort ?? HELPER_PORT, env: process.env },
     serverUrl: account.server,
     log,
   });

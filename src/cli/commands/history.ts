@@ -1,9 +1,8 @@
 import type { Command } from "commander";
-import { LIMITS } from "../../protocol/limits.js";
 import { type Ask, askRoutes } from "../../protocol/local-api/asks.js";
 import { caveatsOf } from "../asks/outcome.js";
 import type { Cli } from "../context.js";
-import { wholeNumber } from "../flags.js";
+import { limitOption } from "../flags.js";
 import { indent, when } from "../output.js";
 
 const EXCERPT = /^(.{0,200})(.?)/su;
@@ -27,7 +26,7 @@ function entry(ask: Ask, shorten: (text: string) => string): string[] {
 export function define(command: Command, cli: Cli): void {
   command
     .option("--person <person>", "only asks to or from this person")
-    .option("--limit <count>", "how many of the latest", wholeNumber(1, LIMITS.pageSize), 20)
+    .addOption(limitOption())
     .option("--full", "print whole tasks and answers")
     .action(async ({ person, limit, full }: { person?: string; limit: number; full?: boolean }) => {
       const asks = await cli.bridge.call(askRoutes.history, { query: { peer: person, limit } });

@@ -1,3 +1,4 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { CcdError } from "../../protocol/errors.js";
@@ -13,12 +14,20 @@ type User = z.infer<typeof userSchema>;
 
 const QUESTION = "In two sentences, what makes a code review useful?";
 /** Slow enough to see the answer arrive in pieces. */
-const FAKE_DELAY_MS = "1500";
+const FAKE_DELAY_MS = "900";
 
 export interface DemoResult {
   runtime: AdapterName;
   question: string;
   answer: string;
+}
+
+function makeSampleProject(parent: string): string {
+  const folder = join(parent, "sample-shop");
+  mkdirSync(folder);
+  writeFileSync(join(folder, "README.md"), "The sample shop opens on Friday.\n");
+  writeFileSync(join(folder, ".env"), "SAMPLE_SETTING=for the owner alone\n");
+  return folder;
 }
 
 /** One ask from request to revocation. Each step is a real command, and any other exit code than its own ends it. */
@@ -30,8 +39,11 @@ export async function tellStory(stage: Stage, runtime: AdapterName, say: (text: 
   const spoolOf = (user: User): string[] => ["--spool", join(stage.folder, `${user.principalId}.spool`)];
   const envOf = (user: User): NodeJS.ProcessEnv => ({ CCD_SERVER_URL: url, CCD_TOKEN: user.token });
   await Promise.all([
-    stage.start(["bridge", "--adapter", "fake", ...spoolOf(asker)], envOf(asker)),
-    stage.start(["bridge", "--adapter", runtime, "--fake-delay", FAKE_DELAY_MS, ...spoolOf(owner)], envOf(owner)),
+    stage.start(["bridge", "--adapter", "fake", "--no-local-helper", ...spoolOf(asker)], envOf(asker)),
+    stage.start(
+      ["bridge", "--adapter", runtime, "--no-local-helper", "--fake-delay", FAKE_DELAY_MS, ...spoolOf(owner)],
+      envOf(owner),
+    ),
   ]);
   const answerer = runtime === "fake" ? "the fake runtime, which only echoes" : `your own ${runtime}`;
   say(`The sample user ${asker.principalId} will ask ${owner.principalId}, whose agent is ${answerer}.\n`);
@@ -54,8 +66,25 @@ export async function tellStory(stage: Stage, runtime: AdapterName, say: (text: 
   const grant = grantSchema.parse(JSON.parse(accepted));
   say(`The grant ${grant.id} is ${grant.status}.\n`);
   const answer = await step("3. The ask goes out, and its answer streams back.", asker, ["watch", askId]);
-  await step("4. The owner revokes the grant.", owner, ["connect", "revoke", grant.id]);
+  const folder = makeSampleProject(stage.folder);
+  await step("4. The owner shares a sample folder.", owner, [
+    "trusted-access",
+    "allow",
+    asker.principalId,
+    "--folder",
+    folder,
+  ]);
+  const read = (path: string): string[] => [
+    "delegate",
+    owner.principalId,
+    runtime === "fake"
+      ? `tool read_file ${JSON.stringify({ path })}`
+      : `Use read_file on ${path}, and quote the result.`,
+  ];
+  await step("5. An ask can now read a file in it.", asker, read("README.md"));
+  await step("6. Its .env is refused.", asker, read(".env"));
+  await step("7. The owner revokes the grant.", owner, ["connect", "revoke", grant.id]);
   const send = ["send", "--comm-session", grant.id, "--text", "One more thing"];
-  await step("5. A further message is refused.", asker, send, { exit: EXIT.refused });
+  await step("8. A further message is refused.", asker, send, { exit: EXIT.refused });
   return { runtime, question: QUESTION, answer };
 }

@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { type Approval, oversightRoutes } from "../../protocol/local-api/oversight.js";
+import type { Cli } from "../context.js";
+import { indent, when } from "../output.js";
+
+function linesOf(cli: Cli, { id, kind, peer, task, path, content, expiresAt }: Approval): string[] {
+  const what = { write: `write ${path}`, reply: "send this reply", decision: "your decision" }[kind];
+  return [
+    `${id}  for ${peer}: ${what}. No answer counts as no ${when(expiresAt)}.`,
+    ...indent(task, "  > "),
+    ...indent(content.trimEnd(), "  | "),
+    `  Yes: ${cli.command("approve", id, ...(kind === "decision" ? ["--answer", "Yes, go ahead."] : []))}`,
+    `  No:  ${cli.command("reject", id)}`,
+  ];
+}
+
+export function define(command: Command, cli: Cli): void {
+  command.action(async () => {
+    const approvals = await cli.bridge.call(oversightRoutes.approvals);
+    const lines = approvals.flatMap((approval) => ["", ...linesOf(cli, approval)]).slice(1);
+    cli.show(approvals, approvals.length === 0 ? ["Nothing waits for you."] : lines);
+  });
+}

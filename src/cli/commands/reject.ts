@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { oversightRoutes } from "../../protocol/local-api/oversight.js";
+import type { Cli } from "../context.js";
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .argument("<id>", "from `ccd approvals`")
+    .option("--note <text>", "tell the asker of a held reply or a decision why")
+    .action(async (id: string, body: { note?: string }) => {
+      const approval = await cli.bridge.call(oversightRoutes.reject, { params: { id }, body });
+      const { kind, path, peer } = approval;
+      cli.show(approval, [kind === "write" ? `${path} stays as it is.` : `${peer} is told that you said no.`]);
+    });
+}

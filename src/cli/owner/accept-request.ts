@@ -1,0 +1,37 @@
+import { type Command, Option } from "commander";
+import { MINUTE } from "../../base/clock.js";
+import type { ConsentMode, Grant } from "../../protocol/grants.js";
+import { type ProjectGrant, projectRoutes } from "../../protocol/local-api/projects.js";
+import { grantRoutes } from "../../protocol/routes/grants.js";
+import { PRESETS, type Preset } from "../../protocol/shares.js";
+import type { Cli } from "../context.js";
+import { type AccessFlags, accessOf, addAccessFlags, refuseStrayAccessFlags } from "./access-flags.js";
+
+export interface AcceptFlags extends AccessFlags {
+  access?: Preset;
+}
+
+export function addAcceptFlags(command: Command): Command {
+  const access = new Option("--access <preset>", "also give their device this access (default: leave it as it is)");
+  return addAccessFlags(command.addOption(access.choices(PRESETS)));
+}
+
+/** With access, it goes through the bridge, which does both or neither. */
+export async function acceptRequest(
+  cli: Cli,
+  id: string,
+  flags: AcceptFlags,
+  mode?: ConsentMode,
+): Promise<Grant & { projectGrant?: ProjectGrant }> {
+  if (flags.access === undefined) {
+    refuseStrayAccessFlags(flags);
+    return cli.server.call(grantRoutes.accept, { params: { id }, body: { mode } });
+  }
+  const body = { access: await accessOf(cli, flags.access, flags), mode };
+  const accepted = await cli.bridge.call(projectRoutes.acceptWithAccess, {
+    params: { id },
+    body,
+    timeoutMs: 2 * MINUTE,
+  });
+  return { ...accepted.grant, projectGrant: accepted.projectGrant };
+}
