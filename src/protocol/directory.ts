@@ -2,6 +2,7 @@ import * as z from "zod";
 import { name, storedText } from "./fields.js";
 import { teamSchema } from "./identity.js";
 import { LIMITS } from "./limits.js";
+import { sharedProjectSchema } from "./shares.js";
 
 const prose = storedText(LIMITS.noteLength);
 const few = <Item extends z.ZodType>(item: Item): z.ZodArray<Item> => z.array(item).max(LIMITS.cardItems);
@@ -59,6 +60,10 @@ const agentSchema = z
     }),
     accessibleResources: statements,
     authorityBoundaries: statements,
+    sharedProjects: z
+      .array(sharedProjectSchema)
+      .optional()
+      .describe("What their bridge shares with the caller's device, if anything"),
   })
   .meta({ id: "Agent" });
 export type Agent = z.infer<typeof agentSchema>;

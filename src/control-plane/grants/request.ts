@@ -45,7 +45,10 @@ export async function requireRequestable(view: View, caller: Caller, target: Tar
   }
 }
 
-/** The newest grant in this status that was requested for the same wish. A `once` grant serves no other. */
+/**
+ * The newest grant in this status that was requested for the same wish. A `once` grant serves no other, and one
+ * that is frozen to a closed session serves none.
+ */
 export async function matchingGrant(
   tx: Tx,
   caller: Caller,
@@ -54,12 +57,14 @@ export async function matchingGrant(
 ): Promise<GrantRow | undefined> {
   const candidates = await tx.sql
     .selectFrom("grants")
-    .selectAll()
+    .leftJoin("sessions", "sessions.handle", "grants.sessionHandle")
+    .selectAll("grants")
+    .where((eb) => eb("sessions.state", "is", null).or("sessions.state", "!=", "closed"))
     .where("requesterId", "=", caller.principalId)
     .where("status", "=", status)
     .where("recipientId", "=", target.principalId)
     .where("replySessionHandle", "=", replySession.handle)
-    .orderBy("position", "desc")
+    .orderBy("grants.position", "desc")
     .execute();
   for (const candidate of candidates) {
     if (candidate.offerId !== offerIdOf(target) || (candidate.mode === "once" && candidate.firstAskId !== null))

@@ -6,6 +6,7 @@ import { isOnline } from "../endpoints/presence.js";
 import { liveGrantsOf } from "../grants/find.js";
 import { relationshipsOf } from "../grants/relationships.js";
 import { PERSON_COLUMNS } from "../identity/people.js";
+import { listShares } from "../oversight/shares.js";
 import type { Caller, Person, View } from "../plane.js";
 import { toCard } from "./cards.js";
 import { ownTeam } from "./teams.js";
@@ -43,6 +44,10 @@ function agentCardOf(card: Card, team: Team, publicUrl: string): Agent["agentCar
 export async function readDirectory(view: View, viewer: Viewer, choice: string | undefined): Promise<Directory> {
   const { role: _, ...team } = await ownTeam(view, viewer, choice);
   const states = await connectionStates(view, viewer);
+  const shares = (await listShares(view, viewer)).filter(
+    (share) =>
+      share.peerPrincipalId === viewer.principalId && share.peerDeviceId === (viewer.deviceId ?? share.peerDeviceId),
+  );
   const rows = await view.sql
     .selectFrom("members")
     .innerJoin("principals", "principals.id", "members.principalId")
@@ -50,7 +55,16 @@ export async function readDirectory(view: View, viewer: Viewer, choice: string |
     .leftJoin("defaultRoutes", "defaultRoutes.principalId", "principals.id")
     .leftJoin("endpoints", "endpoints.id", "defaultRoutes.endpointId")
     .leftJoin("sessions", "sessions.handle", "defaultRoutes.sessionHandle")
-    .select([...PERSON_COLUMNS, "role", "json", "presence", "lastSeenAt", "state", "allowInbound"])
+    .select([
+      ...PERSON_COLUMNS,
+      "role",
+      "json",
+      "presence",
+      "lastSeenAt",
+      "state",
+      "allowInbound",
+      "defaultRoutes.endpointId",
+    ])
     .where("teamId", "=", team.id)
     .orderBy("principals.handle")
     .execute();
@@ -58,6 +72,10 @@ export async function readDirectory(view: View, viewer: Viewer, choice: string |
     const card = toCard(row);
     const reachable = isOnline(row, view.now) && row.state !== "closed" && row.allowInbound === 1;
     const absence = row.presence === null ? "unknown" : "away";
+    // Asks go to the default route, so another bridge's projects are out of their reach.
+    const projects = shares.flatMap(({ endpointId, id, name, preset }) =>
+      endpointId === row.endpointId ? { id, name, preset } : [],
+    );
     return {
       principalId: row.principalId,
       handle: row.handle,
@@ -70,6 +88,7 @@ export async function readDirectory(view: View, viewer: Viewer, choice: string |
       agentCard: agentCardOf(card, team, view.settings.publicUrl),
       accessibleResources: card.accessibleResources,
       authorityBoundaries: card.authorityBoundaries,
+      sharedProjects: projects.length > 0 ? projects : undefined,
     };
   });
   return { team, agents };
