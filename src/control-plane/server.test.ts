@@ -1,10 +1,13 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { request } from "node:http";
+import { get } from "node:https";
 import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { startTestServer } from "../../test/support/control-plane.js";
+import { tempFolder } from "../../test/support/temp-folder.js";
 import { startConnected, textMessage, wireClient } from "../../test/support/wire.js";
 import { MINUTE } from "../base/clock.js";
 import { LIMITS } from "../protocol/limits.js";
@@ -145,4 +148,20 @@ test("the audit tells the story to both parties, and neither it nor the log hold
   await server.stop();
   for (const file of readdirSync(folder))
     expect(readFileSync(join(folder, file)).includes(server.tokens.a)).toBe(false);
+});
+
+test("with a certificate it serves HTTPS, and its links carry the public URL", async () => {
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => join(tempFolder(), name));
+  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
+  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-out", cert, "-keyout", key, ...subject], {
+    stdio: "ignore",
+  });
+  const tls = { cert: readFileSync(cert), key: readFileSync(key) };
+  const publicUrl = "https://ccd.example.com/team/";
+  const { url, firstAdminLink } = await startTestServer({ tls, publicUrl, sampleUsers: false });
+  const [response] = await once(get(`${url}/health`, { ca: tls.cert }), "response");
+  expect(await json(response)).toEqual({ ok: true });
+  expect(firstAdminLink.url).toContain(`${publicUrl}invite/`);
+  await expect(startTestServer({ publicUrl })).rejects.toThrow("this machine alone");
+  await expect(startTestServer({ tls: { ...tls, key: "junk" } })).rejects.toThrow("TLS certificate and key");
 });

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { name, timestamp } from "./fields.js";
 
 /** Takes `@Ben` as well as `ben`. */
-export const handleSchema = z
+const handleSchema = z
   .string()
   .regex(/^@?(?!prn_)[a-z0-9][a-z0-9._-]{0,31}$/i, "must be 1-32 letters, digits, dots, dashes or underscores")
   .overwrite((handle) => handle.replace(/^@/, "").toLowerCase());

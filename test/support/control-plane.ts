@@ -15,6 +15,7 @@ export async function startTestServer(options: Partial<ControlPlaneOptions> = {}
     url,
     tokens,
     dbFile: settings.db,
+    firstAdminLink: server.firstAdminLink,
     stop: () => server.close(),
     async start() {
       server = await startControlPlane({ ...settings, port: Number(new URL(url).port), sampleTokens: tokens });

@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
+import { requireIndexedQueries } from "../../../test/support/query-plans.js";
 import { sessionInput, startConnected, startTeam, textMessage, wireBridge } from "../../../test/support/wire.js";
 import { HOUR, iso, MINUTE } from "../../base/clock.js";
+
+requireIndexedQueries();
 
 const accept = (grant) => `/comm-sessions/${grant.id}/accept`;
 

@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
+import { requireIndexedQueries } from "../../../test/support/query-plans.js";
 import { startConnected, startTeam, textMessage } from "../../../test/support/wire.js";
 import { MINUTE, SECOND } from "../../base/clock.js";
 import { LIMITS } from "../../protocol/limits.js";
+
+requireIndexedQueries();
 
 const payloadOf = (bytes) => ({ text: "x".repeat(bytes - '{"text":""}'.length) });
 

@@ -1,0 +1,31 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { SqliteQueryCompiler, sql } from "kysely";
+import { afterAll, expect, vi } from "vitest";
+import { openStore } from "../../src/control-plane/store/open-store.js";
+
+/** Fails the file if SQLite has to scan, or to build an index, for any statement that its tests cause on the server. */
+export function requireIndexedQueries() {
+  const compile = vi.spyOn(SqliteQueryCompiler.prototype, "compileQuery");
+  afterAll(async () => {
+    const statements = new Set(
+      compile.mock.results.map(({ value }) => value.sql).filter((text) => /^(select|update|delete) /.test(text)),
+    );
+    expect(statements.size).toBeGreaterThan(0);
+    const folder = mkdtempSync(join(tmpdir(), "ccd-test-"));
+    const store = await openStore(join(folder, "plans.db"));
+    const scans = [];
+    for (const statement of statements) {
+      const { rows } = await sql.raw(`explain query plan ${statement}`).execute(store.read);
+      scans.push(
+        ...rows
+          .filter(({ detail }) => /^SCAN|AUTOMATIC|ANY\(/.test(detail))
+          .map(({ detail }) => `${detail}: ${statement}`),
+      );
+    }
+    await store.close();
+    rmSync(folder, { recursive: true });
+    expect(scans).toEqual([]);
+  });
+}
