@@ -12,6 +12,7 @@ const modules = {
   access: { may: [], because: "access decisions depend on local records alone" },
   runtimes: { may: [], because: "a runtime holds no database and no policy: tools arrive as callbacks" },
   goals: { may: ["client/"], because: "a goal is a set of the bridge's asks, with no store of its own" },
+  mcp: { may: ["client/", "goals/"], because: "a model reaches the bridge only through its local API" },
   bridge: {
     may: ["db/", "access/", "runtimes/adapter\\.ts"],
     because: "the bridge works through MessageTransport and RuntimeAdapter, never an implementation",

@@ -18,6 +18,7 @@ export interface BridgeFlags {
   claudePath?: string;
   codexPath?: string;
   model?: string;
+  skill?: boolean;
   fakeDelay?: number;
   fakeLog?: string;
 }
@@ -43,6 +44,7 @@ export function addBridgeFlags(command: Command): Command {
     .addOption(new Option("--claude-path <file>", "the claude program").env("CLAUDE_CODE_PATH"))
     .addOption(new Option("--codex-path <file>", "the codex program").env("CODEX_PATH"))
     .option("--model <name>", "the model (default: the one in the runtime's own settings)")
+    .option("--no-skill", "do not install or update the delegation skill")
     .option("--fake-delay <ms>", "slow each turn of the fake runtime", wholeNumber(0))
     .option("--fake-log <file>", "append a JSON line for each turn of the fake runtime")
     .option(

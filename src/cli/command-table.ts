@@ -56,6 +56,12 @@ export const COMMANDS: Record<string, Row[]> = {
     row("doctor", "Prove that asks can come in and go out", () => import("./commands/doctor.js")),
     row("whoami", "Show who the server takes you for", () => import("./commands/whoami.js")),
   ],
+  "Your own agent": [
+    row("mcp", "Serve the tools that let your agent ask, over stdio", () => import("./commands/mcp.js")),
+    row("install-claude-skill", "Teach Claude Code to delegate", () => import("./commands/install-claude-skill.js")),
+    row("install-codex-skill", "Teach Codex to delegate", () => import("./commands/install-codex-skill.js")),
+    row("uninstall", "Remove the service, the skill and the MCP registration", () => import("./commands/uninstall.js")),
+  ],
   Server: [
     row("serve", "Run the server", () => import("./commands/serve.js")),
     row("demo", "Show a whole ask between two temporary bridges", () => import("./commands/demo.js")),

@@ -53,7 +53,7 @@ export function isWaitCode(code: string): code is WaitCode {
   return Object.hasOwn(WAITS, code);
 }
 
-function isReasonCode(code: string): code is ReasonCode {
+export function isReasonCode(code: string): code is ReasonCode {
   return Object.hasOwn(REASONS, code);
 }
 

@@ -10,6 +10,7 @@ import { addBridgeFlags, type BridgeFlags } from "../bridge-flags.js";
 import { runtimeName } from "../checks.js";
 import type { Cli } from "../context.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
+import { installSkillForBridge } from "../integration/skill.js";
 import { stateFolder } from "../paths.js";
 
 const HELPER_PORT = 43177;
@@ -66,6 +67,7 @@ async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
     serverUrl: account.server,
     log,
   });
+  if (flags.adapter !== "fake" && flags.skill !== false) installSkillForBridge(flags.adapter, log);
   try {
     if (await Promise.race([bridge.ready.then(() => true), stopped])) await announce(cli);
     await stopped;

@@ -1,0 +1,7 @@
+import type { Command } from "commander";
+import type { Cli } from "../context.js";
+import { defineSkillCommand } from "../integration/skill-command.js";
+
+export function define(command: Command, cli: Cli): void {
+  defineSkillCommand(command, cli, "codex");
+}

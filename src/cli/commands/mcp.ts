@@ -1,0 +1,56 @@
+import { once } from "node:events";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { type Command, Option } from "commander";
+import { SECOND, systemClock } from "../../base/clock.js";
+import { bridgeClient } from "../../client/bridge-client.js";
+import { conversationNamer } from "../../mcp/conversation.js";
+import { DEFAULT_WAIT } from "../../mcp/options.js";
+import { createMcpServer } from "../../mcp/server.js";
+import { type Runtime, runtimeSchema } from "../../protocol/endpoints.js";
+import type { Cli } from "../context.js";
+import { wholeNumber } from "../flags.js";
+import { describeRegistration, registerMcp } from "../integration/registration.js";
+import { note } from "../output.js";
+
+async function serve(cli: Cli, waitMs: number): Promise<void> {
+  const conversationOf = conversationNamer({ pid: process.ppid, env: process.env });
+  const clientLeft = once(process.stdin, "close");
+  const server = serveStdio(
+    () =>
+      createMcpServer({
+        bridge: () => bridgeClient(cli.spool, "agent"),
+        listAgents: async () => [],
+        resolvePerson: async (p) => {
+          if (/nobody/.test(p)) throw new Error(p);
+          return p.replace(/^@?(prn_)?/, "prn_").toLowerCase();
+        },
+        conversationOf,
+        remedyFor: (error) => cli.remedyFor(error),
+        waitMs,
+        clock: systemClock,
+      }),
+    { onerror: ({ message }) => note(`ccd: ${message}`) },
+  );
+  await clientLeft;
+  await server.close();
+}
+
+export function define(command: Command, cli: Cli): void {
+  command
+    .option(
+      "--wait <seconds>",
+      "how long a call waits before it returns a ticket",
+      wholeNumber(0),
+      DEFAULT_WAIT / SECOND,
+    )
+    .addOption(
+      new Option("--register <runtime>", "add this server to that runtime's settings, and exit")
+        .choices(runtimeSchema.options)
+        .conflicts("wait"),
+    )
+    .action(async ({ wait, register: runtime }: { wait: number; register?: Runtime }) => {
+      if (!runtime) return serve(cli, wait * SECOND);
+      const outcome = await registerMcp({ runtime, spool: cli.spool });
+      cli.show({ runtime, outcome }, [describeRegistration(runtime, outcome)]);
+    });
+}

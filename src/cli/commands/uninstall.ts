@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { type Runtime, runtimeSchema } from "../../protocol/endpoints.js";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import type { Cli } from "../context.js";
+import { EXIT } from "../exit-codes.js";
+import { noteFailure } from "../failure.js";
+import { isRegisteredElsewhere, unregisterMcp } from "../integration/registration.js";
+import { removeSkill, skillFile } from "../integration/skill.js";
+
+interface Part {
+  name: string;
+  /** Why it may be kept. */
+  keptBecause?: string;
+  remove(): Promise<"removed" | "absent" | "kept">;
+}
+
+function partsOf(runtime: Runtime, spool: string): Part[] {
+  const skill = skillFile(runtime);
+  return [
+    {
+      name: `the MCP server ccd in ${runtime}`,
+      keptBecause: "it serves another spool or program",
+      remove: () => unregisterMcp({ runtime, spool }),
+    },
+    {
+      name: skill,
+      keptBecause: "you edited it, or another spool uses it",
+      remove: async () => removeSkill(skill, { inUse: isRegisteredElsewhere({ runtime, spool }) }),
+    },
+  ];
+}
+
+/** One part that fails does not keep the others. */
+async function attempt({ remove }: Part): Promise<"removed" | "absent" | "kept" | "failed"> {
+  try {
+    return await remove();
+  } catch (error) {
+    noteFailure(messageOf(error), error instanceof CcdError ? error.next : undefined);
+    process.exitCode = EXIT.failed;
+    return "failed";
+  }
+}
+
+export function define(command: Command, cli: Cli): void {
+  command.action(async () => {
+    const parts = runtimeSchema.options.flatMap((runtime) => partsOf(runtime, cli.spool));
+    const results: { name: string; outcome: string }[] = [];
+    const lines: string[] = [];
+    for (const part of parts) {
+      const outcome = await attempt(part);
+      results.push({ name: part.name, outcome });
+      if (outcome === "removed") lines.push(`Removed ${part.name}.`);
+      if (outcome === "kept") lines.push(`Kept ${part.name}: ${part.keptBecause}.`);
+    }
+    if (results.every(({ outcome }) => outcome === "absent")) lines.push("Nothing was installed.");
+    cli.show(results, [...lines, "Your history and credential stay. `ccd logout` ends the credential."]);
+  });
+}

@@ -1,0 +1,68 @@
+import type { ServerContext } from "@modelcontextprotocol/server";
+import { SECOND } from "../base/clock.js";
+import type { ApiClient } from "../client/api-client.js";
+import { withBridge } from "../client/bridge-session.js";
+import { CcdError } from "../protocol/errors.js";
+import { type Ask, askRoutes } from "../protocol/local-api/asks.js";
+import type { McpOptions } from "./options.js";
+
+/** A bridge answers at once or is stuck, and a call has only seconds between its wait and the client's limit. */
+export const BRIDGE_PATIENCE = 4 * SECOND;
+
+/** One call of a tool, from its request to its result. */
+export class ToolCall {
+  readonly options: McpOptions;
+  readonly conversation: string;
+  /** Aborts when it is time for a ticket, or the client cancels. Neither touches an ask. */
+  readonly waiting: AbortSignal;
+  /** The asks that this call reports by itself. */
+  readonly tickets = new Set<string>();
+  /** Those of them whose ending its result holds. */
+  readonly shown = new Set<string>();
+  readonly request: ServerContext["mcpReq"];
+  readonly #cancelTimer: () => void;
+  #steps = 0;
+  #lastProgress = "";
+
+  constructor(options: McpOptions, request: ServerContext["mcpReq"], conversation: string) {
+    const over = new AbortController();
+    this.options = options;
+    this.conversation = conversation;
+    this.waiting = AbortSignal.any([over.signal, request.signal]);
+    this.request = request;
+    this.#cancelTimer = options.clock.after(options.waitMs, () => over.abort());
+  }
+
+  withBridge<T>(work: (bridge: ApiClient) => Promise<T>): Promise<T> {
+    return withBridge(this.options.bridge, work);
+  }
+
+  /** The bridge also knows the asks that teammates sent here. Those are the owner's business. */
+  async ownAsk(ticket: string): Promise<Ask> {
+    const call = { params: { id: ticket }, timeoutMs: BRIDGE_PATIENCE };
+    const ask = await this.withBridge((bridge) => bridge.call(askRoutes.get, call));
+    if (ask.direction === "outgoing") return ask;
+    throw new CcdError("not_found", `${ticket} is a teammate's ask, not a ticket of yours.`);
+  }
+
+  /** Notes that the result holds `ask` as it stands. */
+  reports(ask: Ask): Ask {
+    this.tickets.add(ask.id);
+    if (ask.state !== "open") this.shown.add(ask.id);
+    return ask;
+  }
+
+  /** Clients show it unmarked, so it never holds a peer's words. */
+  progress(message: string): void {
+    const progressToken = this.request._meta?.progressToken;
+    if (progressToken === undefined || message === this.#lastProgress) return;
+    this.#lastProgress = message;
+    const params = { progressToken, progress: ++this.#steps, message };
+    // It fails only when the client has gone.
+    this.request.notify({ method: "notifications/progress", params }).catch(() => {});
+  }
+
+  end(): void {
+    this.#cancelTimer();
+  }
+}

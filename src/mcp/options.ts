@@ -1,0 +1,22 @@
+import { type Clock, SECOND } from "../base/clock.js";
+import type { OpenBridge } from "../client/bridge-session.js";
+import type { Agent } from "../protocol/directory.js";
+import type { CcdError } from "../protocol/errors.js";
+
+/** Many clients give up on a call after 60 seconds. */
+export const DEFAULT_WAIT = 50 * SECOND;
+
+export interface McpOptions {
+  /** In the `agent` scope, which cannot approve or grant. */
+  bridge: OpenBridge;
+  listAgents(): Promise<Agent[]>;
+  /** From a handle, as people type it, to a principal id. */
+  resolvePerson(person: string): Promise<string>;
+  /** Names the conversation that a request comes from, given its `_meta`. */
+  conversationOf(meta: unknown): Promise<string>;
+  /** A better remedy than the error's own, where the command line knows one. */
+  remedyFor(error: CcdError): string | undefined;
+  /** How long a call waits before it returns a ticket. Past the client's own limit, the ticket is lost. */
+  waitMs: number;
+  clock: Clock;
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import type { Ask } from "../protocol/local-api/asks.js";
+import { isReasonCode, WAITS } from "../protocol/reasons.js";
+import { excerptOf, PAGE_LENGTH, pageOf } from "./page.js";
+import { untrusted, untrustedText } from "./untrusted.js";
+
+export const ticketSchema = z.string().trim().min(1).max(200).describe("The ticket that ask_agent or run_goal gave");
+
+export const replySchema = z.object({
+  ticket: z.string().describe("Names the ask for get_reply and cancel_ask"),
+  to: z.string().describe("The principal id of the person who was asked"),
+  task: z.string().describe("The start of what was asked"),
+  status: z.enum(["completed", "pending", "failed", "cancelled"]),
+  waitingFor: z.string().optional().describe("While pending: consent, runtime, needs_owner and so on"),
+  untrustedAnswer: untrustedText.optional(),
+  nextOffset: z.number().optional().describe("The answer goes on: pass this to get_reply as offset"),
+  fake: z.boolean().optional().describe("A fake runtime wrote the answer, not a model"),
+  truncated: z.boolean().optional().describe("The sender cut the answer at its size limit"),
+  reason: z.string().optional().describe("Why there is no answer"),
+  untrustedDetail: untrustedText.optional(),
+  next: z.string().optional().describe("What to do now"),
+});
+export type Reply = z.infer<typeof replySchema>;
+
+const TASK_LENGTH = 120;
+const DETAIL_LENGTH = 1000;
+const CODE_LENGTH = 100;
+
+const KNOWN_WAITS: ReadonlyMap<string, string> = new Map([
+  ...Object.entries(WAITS),
+  ["bridge_not_running", "Waiting for this device's bridge, which has stopped. Your user can start it."],
+  ["dependency", "Waiting for other subtasks."],
+  ["unsent", "Not sent yet."],
+]);
+
+// A peer chooses its codes, so only those that this program knows stand outside the untrusted mark.
+
+export function describeWait(code = ""): { code: string; text: string } {
+  const text = KNOWN_WAITS.get(code);
+  return text === undefined ? { code: "other", text: "Waiting." } : { code, text };
+}
+
+export function failureFields({
+  reason,
+  text,
+}: NonNullable<Ask["failure"]>): Pick<Reply, "reason" | "untrustedDetail"> {
+  return {
+    reason: isReasonCode(reason) ? reason : "other",
+    untrustedDetail: untrusted(`${excerptOf(text, DETAIL_LENGTH)} (${excerptOf(reason, CODE_LENGTH)})`),
+  };
+}
+
+export function answerFields(
+  answer: string,
+  offset: number,
+  length: number,
+): Pick<Reply, "untrustedAnswer" | "nextOffset" | "next"> {
+  const { text, nextOffset } = pageOf(answer, offset, length);
+  const next =
+    nextOffset === undefined ? undefined : "The answer goes on. get_reply has more, with nextOffset as offset.";
+  return { untrustedAnswer: untrusted(text), nextOffset, next };
+}
+
+export function summaryOf({ id, peer, task, state }: Ask): Pick<Reply, "ticket" | "to" | "task" | "status"> {
+  return { ticket: id, to: peer, task: excerptOf(task, TASK_LENGTH), status: state === "open" ? "pending" : state };
+}
+
+/** An ask as a model is shown it, with one page of its answer. */
+export function replyOf(ask: Ask, { offset = 0, length = PAGE_LENGTH } = {}): Reply {
+  const { answer, failure, waiting } = ask;
+  if (failure) return { ...summaryOf(ask), ...failureFields(failure) };
+  if (answer) {
+    const fake = answer.adapterLabel === undefined ? undefined : true;
+    return { ...summaryOf(ask), fake, truncated: answer.truncated, ...answerFields(answer.text, offset, length) };
+  }
+  const { code, text } = describeWait(waiting?.for);
+  const next = `${text} This is no answer, and the ask stays open: do not repeat it. get_reply waits for it again.`;
+  return { ...summaryOf(ask), waitingFor: code, next };
+}
