@@ -90,3 +90,12 @@ test("the file and its side files are owner-only", async () => {
   await open(join(folder, "notes.db"));
   expect(readdirSync(folder).map((name) => statSync(join(folder, name)).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
 });
+
+test("once it is closed, a copy of the main file alone is whole", async () => {
+  const [file, copy] = ["notes.db", "copy.db"].map((name) => join(tempFolder(), name));
+  const db = await open(file);
+  await db.write((tx) => add(tx, "kept"));
+  await db.close();
+  writeFileSync(copy, readFileSync(file));
+  expect(await texts(await open(copy))).toEqual(["kept"]);
+});

@@ -64,7 +64,10 @@ export async function openSqlite<Tables>(file: string, format: SqliteFormat): Pr
     async close() {
       await commits.idle();
       if (reader.isOpen) reader.close();
-      if (writer.isOpen) writer.close();
+      if (!writer.isOpen) return;
+      // Afterwards the one file holds everything, so a plain copy of it is whole.
+      writer.exec("PRAGMA wal_checkpoint(PASSIVE)");
+      writer.close();
     },
   };
   try {
