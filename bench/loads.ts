@@ -52,12 +52,15 @@ export async function wireLoads(...args) {
   const ack = (messageId, phase) => b.api.post(`/messages/${messageId}/ack`, { phase, attemptId: randomUUID() });
   return {
     send: () => a.api.post("/messages", message(id)),
-    sendMany: (count) => a.api.post("/batches", { items: Array.from({ length: count }, () => ({ type: "send", message: message(id) })) }),
+    sendMany: (count) =>
+      a.api.post("/batches", { items: Array.from({ length: count }, () => ({ type: "send", message: message(id) })) }),
     /** Opens the recipient's stream at its end. Once it is open, sends are streamed too. */
     async listen() {
       const { latestCursor } = (await b.api.post("/endpoints", ENDPOINT)).server;
       const onEvent = ({ data }) => waiting.get(data.envelope?.clientMessageId)?.();
-      await new Promise((open) => b.api.stream(`/events?endpointId=${endpointId}&cursor=${latestCursor}`, onEvent, open).catch(() => {}));
+      await new Promise((open) =>
+        b.api.stream(`/events?endpointId=${endpointId}&cursor=${latestCursor}`, onEvent, open).catch(() => {}),
+      );
     },
     async cycle() {
       const body = message(id);
@@ -65,7 +68,12 @@ export async function wireLoads(...args) {
       const [{ messageId }] = await Promise.all([a.api.post("/messages", body), streamed]);
       waiting.delete(body.clientMessageId);
       await ack(messageId, "device_ack");
-      const verdict = await b.api.post("/injections/validate", { messageId, communicationSessionId: id, endpointId, sessionHandle });
+      const verdict = await b.api.post("/injections/validate", {
+        messageId,
+        communicationSessionId: id,
+        endpointId,
+        sessionHandle,
+      });
       if (!verdict.valid) throw new Error(verdict.reason);
       await ack(messageId, "runtime_ack");
     },

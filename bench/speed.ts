@@ -77,7 +77,8 @@ scenario("turns", async () => {
       }
     };
     await until(({ status }) => status === "runtime_pending");
-    const drain = () => owner.put("/paused", { paused: false }).then(() => until(({ turn }) => turn.state === "completed"));
+    const drain = () =>
+      owner.put("/paused", { paused: false }).then(() => until(({ turn }) => turn.state === "completed"));
     return count * (await rate(1, drain));
   }
   report("Turns a second within one grant", whole(await medianOfThree(() => backlog(1000))), floor.step);
@@ -106,7 +107,8 @@ scenario("idle streams", async () => {
   const streams = 10_000;
   const { a, server } = await benchTeam();
   const { endpointId } = await register(a);
-  const open = () => new Promise((opened, failed) => a.api.stream(`/events?endpointId=${endpointId}`, () => {}, opened).catch(failed));
+  const open = () =>
+    new Promise((opened, failed) => a.api.stream(`/events?endpointId=${endpointId}`, () => {}, opened).catch(failed));
   await rate(100, open);
   const before = usageOf(server.child.pid);
   await rate(streams, open);
@@ -124,7 +126,10 @@ scenario("idle bridge", async () => {
   await sleep(60_000);
   const after = usageOf(child.pid);
   const megabytes = [before, after].map(({ kilobytes }) => whole(kilobytes / 1024)).join(" then ");
-  report("Idle bridge, after 30 s and a minute later", `${megabytes} MB, ${((after.cpuMs - before.cpuMs) / 600).toFixed(2)}% CPU`);
+  report(
+    "Idle bridge, after 30 s and a minute later",
+    `${megabytes} MB, ${((after.cpuMs - before.cpuMs) / 600).toFixed(2)}% CPU`,
+  );
 });
 
 scenario("start", async () => {

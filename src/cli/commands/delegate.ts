@@ -3,6 +3,7 @@ import { askRoutes } from "../../protocol/local-api/asks.js";
 import { followAsk } from "../asks/follow-ask.js";
 import type { Cli } from "../context.js";
 import { clientIdOption, grantTtlOption, timeoutOption } from "../flags.js";
+import { resolvePerson } from "../people.js";
 import { readContextFile, readWords } from "../read-input.js";
 
 interface Flags {
@@ -30,7 +31,7 @@ export function define(command: Command, cli: Cli): void {
       const body = {
         task: await readWords(words),
         context: flags.contextFile === undefined ? undefined : await readContextFile(flags.contextFile),
-        to: person,
+        to: await resolvePerson(cli, person),
         project: flags.project,
         ttlMinutes: flags.ttl,
         clientMessageId: flags.clientId,

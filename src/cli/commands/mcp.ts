@@ -11,6 +11,7 @@ import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { describeRegistration, registerMcp } from "../integration/registration.js";
 import { note } from "../output.js";
+import { listAgents, resolvePerson } from "../people.js";
 
 async function serve(cli: Cli, waitMs: number): Promise<void> {
   const conversationOf = conversationNamer({ pid: process.ppid, env: process.env });
@@ -19,11 +20,8 @@ async function serve(cli: Cli, waitMs: number): Promise<void> {
     () =>
       createMcpServer({
         bridge: () => bridgeClient(cli.spool, "agent"),
-        listAgents: async () => [],
-        resolvePerson: async (p) => {
-          if (/nobody/.test(p)) throw new Error(p);
-          return p.replace(/^@?(prn_)?/, "prn_").toLowerCase();
-        },
+        listAgents: () => listAgents(cli),
+        resolvePerson: (person) => resolvePerson(cli, person),
         conversationOf,
         remedyFor: (error) => cli.remedyFor(error),
         waitMs,
