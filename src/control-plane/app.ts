@@ -18,7 +18,10 @@ import { addressOf } from "./rate-limit.js";
 import { serveTeams } from "./teams/routes.js";
 
 /** Web pages come from outside, because they build on the control plane and not the other way round. */
-export type Pages = (plane: Plane) => {
+export type Pages = (
+  plane: Plane,
+  held: HeldRequests,
+) => {
   fetch(request: Request, env: NodeEnv["Bindings"]): Response | Promise<Response>;
 };
 
@@ -47,7 +50,7 @@ export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests,
   app.get("/openapi.json", async (context) => context.json((await import("./openapi.js")).openApiDocument));
   app.route(API_PREFIX, api);
   serveEnrolment(app, plane);
-  const site = pages?.(plane);
+  const site = pages?.(plane, held);
   if (site) {
     app.all("*", async (context) => {
       await expiry.catchUp();

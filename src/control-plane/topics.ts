@@ -6,6 +6,8 @@ export const TOPIC = {
   passingEvent: (endpointId: string): string => `passing:${endpointId}`,
   messageChanged: (messageId: string): string => `message:${messageId}`,
   deviceCutOff: (deviceId: string): string => `device:${deviceId}`,
+  /** Something that the console shows of this person or team has changed. */
+  news: (personOrTeamId: string): string => `news:${personOrTeamId}`,
   /** The time of a grant's new deadline. */
   deadline: "deadline",
 } as const;

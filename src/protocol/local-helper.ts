@@ -7,6 +7,13 @@ import type { Route } from "./route.js";
 /** An endpoint whose helper is listening announces this, followed by its port on 127.0.0.1. */
 export const HELPER_CAPABILITY_PREFIX = "local-helper:";
 
+export function helperPortOf(capabilities: string[]): number | null {
+  const announced = capabilities.find((capability) => capability.startsWith(HELPER_CAPABILITY_PREFIX));
+  return (
+    z.coerce.number().int().min(1).max(65_535).safeParse(announced?.slice(HELPER_CAPABILITY_PREFIX.length)).data ?? null
+  );
+}
+
 /**
  * What the web console asks of the bridge on the browser's own machine. A failure is `{error, message}`:
  * 400 `cancelled`, 503 `picker_unavailable`, 409 `picker_busy`, or the code of a refusal.

@@ -1,4 +1,5 @@
 import type { Person, Tx } from "../plane.js";
+import { TOPIC } from "../topics.js";
 
 /** The actor of what time or the server itself does. */
 export const SYSTEM: Person = { principalId: "system" };
@@ -40,4 +41,6 @@ export async function audit(
       createdAt: tx.now,
     })
     .execute();
+  // A message wakes its two parties itself.
+  if (entity.type !== "message") tx.notify(TOPIC.news(entity.type === "team" ? entity.id : actor.principalId));
 }

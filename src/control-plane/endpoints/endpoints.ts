@@ -3,6 +3,7 @@ import { newId } from "../../base/ids.js";
 import { CAPABILITY, type Endpoint, type EndpointInput, type Presence } from "../../protocol/endpoints.js";
 import { CcdError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
+import { helperPortOf } from "../../protocol/local-helper.js";
 import { audit } from "../audit/record.js";
 import { tellEndpoint } from "../events/append.js";
 import { requestEvent } from "../grants/grant-events.js";
@@ -53,6 +54,7 @@ export async function registerEndpoint(tx: Tx, caller: Caller, input: EndpointIn
     adapterVersion,
     isolatesPeers: Number(capabilities.includes(CAPABILITY.peerIsolation)),
     wantsTurnEvents: Number(capabilities.includes(CAPABILITY.turnEvents)),
+    helperPort: helperPortOf(capabilities),
     presence: "online" as const,
     lastSeenAt: tx.now,
     retired: 0,

@@ -37,6 +37,7 @@ export function tellEndpoint(tx: Tx, endpointId: string, event: EventBody): Prom
 }
 
 export function tellPeople(tx: Tx, principalIds: string[], event: EventBody): Promise<void> {
+  for (const id of principalIds) tx.notify(TOPIC.news(id));
   return tell(tx, (eb) => eb("principalId", "in", principalIds).and("retired", "=", 0), event);
 }
 

@@ -43,5 +43,6 @@ export async function changeMessage<Row extends MessageRow>(
     .execute();
   if (message.turnState === "needs_owner" && changed.turnState !== "needs_owner") await clearApproval(tx, message);
   tx.notify(TOPIC.messageChanged(message.id));
+  for (const id of [message.senderId, message.recipientId]) tx.notify(TOPIC.news(id));
   return { ...changed, ...derived };
 }

@@ -9,6 +9,7 @@ import { appendDispatch } from "../events/append.js";
 import { admitOnce } from "../grants/once.js";
 import type { Caller, Tx } from "../plane.js";
 import type { GrantRow, MessageRow } from "../store/tables.js";
+import { TOPIC } from "../topics.js";
 
 export interface Draft {
   clientMessageId: string;
@@ -49,6 +50,7 @@ async function insertMessage(
     kind: draft.kind,
     replyTo: draft.replyTo,
   });
+  for (const id of [caller.principalId, placement.recipientId]) tx.notify(TOPIC.news(id));
   return { messageId: placement.id, deliveryId, status: placement.status, duplicate: false, queuedAt: iso(tx.now) };
 }
 

@@ -2,10 +2,17 @@ import type { ReportedShare, Share } from "../../protocol/shares.js";
 import { ownedEndpoint } from "../endpoints/endpoints.js";
 import { canSee } from "../identity/visibility.js";
 import type { Caller, Person, Tx, View } from "../plane.js";
+import { TOPIC } from "../topics.js";
 
 export async function publishShares(tx: Tx, caller: Caller, endpointId: string, shares: Share[]): Promise<void> {
   await ownedEndpoint(tx, caller, endpointId);
-  await tx.sql.deleteFrom("shares").where("endpointId", "=", endpointId).execute();
+  const before = await tx.sql
+    .deleteFrom("shares")
+    .where("endpointId", "=", endpointId)
+    .returning("peerPrincipalId")
+    .execute();
+  const peerIds = [...before, ...shares].map((share) => share.peerPrincipalId);
+  for (const id of new Set([caller.principalId, ...peerIds])) tx.notify(TOPIC.news(id));
   for (const share of shares) {
     // A report must not put text before someone who shares no team with its author.
     if (!(await canSee(tx, caller, share.peerPrincipalId))) continue;

@@ -79,6 +79,8 @@ export interface IdentityTables {
   teams: { id: string; name: string; createdAt: number };
   members: { teamId: string; principalId: string; role: TeamRole; joinedAt: number };
   cards: { principalId: string; json: string };
+  /** The position of the newest note that a person has marked as read. */
+  noteMarks: { principalId: string; readUpTo: number };
   invites: InviteRow;
   browserSecrets: BrowserSecretRow;
   deviceRequests: DeviceRequestRow;

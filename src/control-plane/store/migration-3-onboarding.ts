@@ -10,6 +10,7 @@ export const addOnboarding: Migration = async (db, ddl) => {
   await db.schema.createIndex("principals_sample").on("principals").column("sample").execute();
   await db.schema.createIndex("teams_createdAt").on("teams").column("createdAt").execute();
   await createTables(db, ddl, {
+    noteMarks: { columns: { principalId: KEY, readUpTo: NUMBER } },
     cards: { columns: { principalId: KEY, json: TEXT } },
     invites: {
       columns: {

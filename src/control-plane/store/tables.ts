@@ -15,6 +15,8 @@ export interface EndpointRow {
   adapterVersion: string;
   isolatesPeers: number;
   wantsTurnEvents: number;
+  /** Where its bridge serves the folder picker, on its own loopback. */
+  helperPort: number | null;
   /** As last announced. Silence overrides it. */
   presence: Presence;
   lastSeenAt: number;
