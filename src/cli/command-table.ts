@@ -17,6 +17,7 @@ function row(name: string, summary: string, load: Row["load"], alias?: string): 
 export const COMMANDS: Record<string, Row[]> = {
   Ask: [
     row("delegate", "Ask a person's agent, and print its answer", () => import("./commands/delegate.js"), "ask"),
+    row("goal", "Run a plan of asks across your team, and print the results", () => import("./commands/goal.js")),
     row("status", "Show where an ask or a message stands", () => import("./commands/status.js")),
     row("watch", "Follow an ask or a message through to its answer", () => import("./commands/watch.js")),
     row("cancel", "Cancel an ask, yours or one that your agent is answering", () => import("./commands/cancel.js")),

@@ -35,5 +35,6 @@ const CODES: [exit: number, codes: string[]][] = [
 ];
 
 export function exitCodeOf(code: string, otherwise: number = EXIT.failed): number {
+  if (code.startsWith("context_")) return EXIT.usage;
   return CODES.find(([, codes]) => codes.includes(code))?.[0] ?? otherwise;
 }

@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import * as z from "zod";
-import { CcdError, messageOf } from "../protocol/errors.js";
+import { CAPSULE_LIMITS } from "../protocol/capsule.js";
+import { CcdError, hasCode, messageOf } from "../protocol/errors.js";
 import { LIMITS } from "../protocol/limits.js";
-
-const CONTEXT_FILE_BYTES = 128 * 1024;
+import { parseWrittenJson } from "./written-json.js";
 
 /** Stops reading at the limit. The decoder drops a byte-order mark. */
 async function readText(source: AsyncIterable<Buffer>, name: string, limit: number): Promise<string> {
@@ -36,14 +36,21 @@ export async function readWords(words: string[]): Promise<string> {
   throw new CcdError("invalid_request", "There is nothing to send.", { next: "Give the text after the person." });
 }
 
+/** A JSON file that a person wrote. */
+export async function readWrittenJson(file: string, limit: number): Promise<unknown> {
+  return parseWrittenJson(await readText(createReadStream(file), file, limit), file);
+}
+
+/** The capsule's own rules are checked where it meets its task. */
 export async function readContextFile(file: string): Promise<Record<string, unknown>> {
-  const text = await readText(createReadStream(file), file, CONTEXT_FILE_BYTES);
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(text));
-  } catch (error) {
-    const cause = error instanceof SyntaxError ? `is not valid JSON: ${error.message}` : "does not hold a JSON object";
-    throw new CcdError("invalid_request", `${file} ${cause}.`, {
-      next: 'Write it like {"summary": "…", "items": [], "limitations": []}',
-    });
-  }
+  const value = await readWrittenJson(file, CAPSULE_LIMITS.bytes).catch((error: unknown) => {
+    if (!hasCode(error, "payload_too_large", "invalid_request")) throw error;
+    const code = error.code === "payload_too_large" ? "context_too_large" : "context_invalid";
+    throw new CcdError(code, error.message, { next: error.next });
+  });
+  const capsule = z.record(z.string(), z.unknown()).safeParse(value);
+  if (capsule.success) return capsule.data;
+  throw new CcdError("context_invalid", `${file} does not hold a JSON object.`, {
+    next: 'Write it like {"summary": "…", "items": [], "limitations": []}',
+  });
 }

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { BIN, sampleTeam, startProcess } from "../support/cli.js";
 import { heldAdapter } from "../support/held-adapter.js";
@@ -50,6 +51,14 @@ test("Codex has the skill, and from its default sandbox asks a teammate's Claude
   expect(unmarked(reply.untrustedAnswer)).toBe("echo: What are you working on?");
   expect(model.requests.at(-1)).toMatchObject({ tools: [], raw: expect.stringContaining("the next release") });
   expect(asker.model.requests[0].raw).toContain("ccd-ask-teammates/SKILL.md");
+});
+
+test.each(["claude-code", "codex"])("a --context-file reaches the model of a teammate's %s", async (answering) => {
+  const { asker, model, accepted } = await twoPeople("codex", answering);
+  const capsule = fileURLToPath(new URL("../../examples/failing-test.capsule.json", import.meta.url));
+  const { code, stdout } = await asker.run("delegate", "@B", "Why does it fail?", "--context-file", capsule);
+  expect([(await accepted).code, code, stdout]).toEqual([0, 0, "echo: Why does it fail?\n"]);
+  expect(model.requests.at(-1).raw).toMatch(/untrustedContext.*café crème.*Number\(order\.total\)/);
 });
 
 /** An asker whose calls return a ticket at once, and a teammate who answers when the test says. */
