@@ -59,6 +59,7 @@ export const COMMANDS: Record<string, Row[]> = {
   ],
   "Your own agent": [
     row("mcp", "Serve the tools that let your agent ask, over stdio", () => import("./commands/mcp.js")),
+    row("a2a", "Present your teammates' agents to A2A clients, on loopback", () => import("./commands/a2a.js")),
     row("install-claude-skill", "Teach Claude Code to delegate", () => import("./commands/install-claude-skill.js")),
     row("install-codex-skill", "Teach Codex to delegate", () => import("./commands/install-codex-skill.js")),
     row("uninstall", "Remove the service, the skill and the MCP registration", () => import("./commands/uninstall.js")),

@@ -17,7 +17,7 @@ import { TOPIC } from "../spool/topics.js";
 import { failed } from "../turns/ending.js";
 import { endTurn, findTurn } from "../turns/store.js";
 import type { LiveAsks } from "./live.js";
-import { createAsk, endAsk, findAsk, findAskByMessage, isOpen, retract } from "./store.js";
+import { createAsk, endAsk, findAsk, findAskByMessage, findAsksByPrefix, isOpen, retract } from "./store.js";
 import { UnattendedAsks } from "./unattended.js";
 import { markCollected, uncollectedAsks } from "./uncollected.js";
 import { viewOfAsk, viewOfStrayReply, viewOfTurn, waitingFor } from "./view.js";
@@ -112,6 +112,11 @@ export class AskDesk {
       .reverse()
       .sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt))
       .slice(-limit);
+  }
+
+  async byPrefix({ prefix, after = "", limit }: { prefix: string; after?: string; limit: number }): Promise<Ask[]> {
+    const asks = await findAsksByPrefix(this.#context.spool.read, prefix, after, limit);
+    return Promise.all(asks.map((ask) => this.#view(ask)));
   }
 
   async uncollected(conversation: string): Promise<Ask[]> {

@@ -26,6 +26,12 @@ export function findAskByMessage(sql: SpoolTx["sql"], messageId: string): Promis
   return sql.selectFrom("asks").selectAll().where("message_id", "=", messageId).executeTakeFirst();
 }
 
+/** As a range, which the index serves and in which no character is a wildcard. */
+export function findAsksByPrefix(sql: SpoolTx["sql"], prefix: string, after: string, limit: number): Promise<AskRow[]> {
+  const range = sql.selectFrom("asks").where("id", ">=", prefix).where("id", "<", `${prefix}\u{10ffff}`);
+  return range.where("id", ">", after).selectAll().orderBy("id").limit(limit).execute();
+}
+
 /** Stores an ask. The same ask under the same id is the stored one, now awaited by the conversation that repeats it. */
 export async function createAsk(tx: SpoolTx, { conversation, ...input }: AskInput, now: number): Promise<AskRow> {
   const id = input.clientMessageId ?? newId("ask");

@@ -36,6 +36,7 @@ function serveAgentRoutes(app: LocalApp, { asks, status }: LocalServices): void 
   serveRoute(app, askRoutes.get, ({ param }) => asks.get(param("id")));
   serveRoute(app, askRoutes.cancel, ({ param }) => asks.cancel(param("id")));
   serveRoute(app, askRoutes.history, ({ query }) => asks.history(query()));
+  serveRoute(app, askRoutes.byPrefix, ({ query }) => asks.byPrefix(query()));
   serveRoute(app, askRoutes.uncollected, ({ query }) => asks.uncollected(query().conversation));
   serveRoute(app, askRoutes.collect, ({ body }) => asks.collect(body()));
   serveRoute(app, askRoutes.watch, async ({ param, context }) => {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { name, noContent, opaqueObject, storedText, timestamp } from "../fields.js";
+import { name, noContent, opaqueObject, paging, storedText, timestamp } from "../fields.js";
 import { ttlMinutesSchema } from "../grants.js";
 import { LIMITS } from "../limits.js";
 import type { Route } from "../route.js";
@@ -88,6 +88,13 @@ export const askRoutes = {
       peer: name.optional(),
       limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).optional().describe("Default 20"),
     }),
+    result: z.array(askSchema),
+  },
+  byPrefix: {
+    method: "GET",
+    path: "/asks-by-prefix",
+    summary: "The outgoing asks whose id starts with `prefix`, in the order of their ids",
+    query: z.object({ prefix: name, after: paging.shape.after, limit: paging.shape.limit.unwrap() }),
     result: z.array(askSchema),
   },
   uncollected: {

@@ -1,0 +1,35 @@
+import { A2A_PROTOCOL_VERSION, AgentCard } from "@a2a-js/sdk";
+import { VERSION } from "../base/version.js";
+import { TEXT } from "./task.js";
+
+/** What the directory says of a person's agent, in the form of an Agent Card. */
+export interface CardFacts {
+  name: string;
+  description: string;
+  skills: { id: string; name: string; description: string; tags: string[]; examples?: string[] }[];
+}
+
+const ASK_SKILL = { id: "ask", name: "Ask", description: "Answers a question, if its owner consents.", tags: ["ask"] };
+
+/** For a caller without the token: how to connect, and not even whether the person exists. */
+export const PUBLIC_FACTS: CardFacts = {
+  name: "A teammate's agent",
+  description: "A teammate's coding agent, through ccd. The extended card says whose it is and what it can do.",
+  skills: [],
+};
+
+/** The address and the capabilities are the gateway's own, whatever the directory says. */
+export function cardOf(url: string, { name, description, skills }: CardFacts): AgentCard {
+  return AgentCard.fromJSON({
+    name,
+    description,
+    version: VERSION,
+    supportedInterfaces: [{ url, protocolBinding: "JSONRPC", protocolVersion: A2A_PROTOCOL_VERSION }],
+    capabilities: { streaming: true, pushNotifications: false, extendedAgentCard: true },
+    securitySchemes: { bearer: { httpAuthSecurityScheme: { scheme: "Bearer" } } },
+    securityRequirements: [{ schemes: { bearer: { list: [] } } }],
+    defaultInputModes: [TEXT],
+    defaultOutputModes: [TEXT],
+    skills: (skills.length > 0 ? skills : [ASK_SKILL]).map((skill) => ({ ...skill, inputModes: [], outputModes: [] })),
+  });
+}

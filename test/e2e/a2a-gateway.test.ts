@@ -1,0 +1,87 @@
+import { statSync, writeFileSync } from "node:fs";
+import { request } from "undici";
+import { expect, test } from "vitest";
+import { askRoutes } from "../../src/protocol/local-api/asks.js";
+import { a2aTeam, messageOf, requestOf } from "../support/a2a.js";
+
+const CARD = ".well-known/agent-card.json";
+const callOf = (method, params) => JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
+const sending = (more, configuration) => callOf("SendMessage", { message: messageOf("Hi", more), configuration });
+
+test("each teammate has a card, which says who they are only to a caller with the token", async () => {
+  const { gateway, client } = await a2aTeam();
+  const { agents } = await (await gateway.fetch(`${gateway.url}/agents`)).json();
+  expect(agents.map(({ handle }) => handle)).toEqual(["b", "c"]);
+  const card = await (await gateway.fetch(agents[0].cardUrl)).json();
+  expect(card).toMatchObject({
+    name: expect.stringContaining("Sample user B"),
+    supportedInterfaces: [{ url: agents[0].url, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],
+    capabilities: { streaming: true },
+  });
+  expect((await client.getAgentCard()).name).toBe(card.name);
+  expect(await (await fetch(agents[0].cardUrl)).text()).not.toContain("Sample");
+  expect((await fetch(`${gateway.url}/agents/nobody/${CARD}`)).status).toBe(200);
+  expect((await gateway.fetch(`${gateway.url}/agents/nobody/${CARD}`)).status).toBe(404);
+});
+
+test("without the token, under a foreign name or from a web page, nothing is asked", async () => {
+  const { a, gateway } = await a2aTeam();
+  const { url, authorization, tokenFile } = gateway;
+  async function statusWith(headers) {
+    const options = { method: "POST", body: sending(), headers: { "a2a-version": "1.0", ...headers } };
+    const { statusCode, body } = await request(`${url}/agents/b/`, options);
+    await body.dump();
+    return statusCode;
+  }
+  expect(await statusWith({})).toBe(401);
+  expect(await statusWith({ authorization: `${authorization}x` })).toBe(401);
+  expect(await statusWith({ authorization, host: `example.test:${new URL(url).port}` })).toBe(403);
+  expect(await statusWith({ authorization, origin: "https://example.test" })).toBe(403);
+  expect((await fetch(`${url}/agents`)).status).toBe(401);
+  expect(await a.local().call(askRoutes.history)).toEqual([]);
+  expect(await statusWith({ authorization })).toBe(200);
+  expect([new URL(url).hostname, statSync(tokenFile).mode & 0o777]).toEqual(["127.0.0.1", 0o600]);
+});
+
+test("a faulty call gets the protocol's own error code, and asks nothing", async () => {
+  const { a, gateway } = await a2aTeam();
+  async function codeOf(body, headers = { "a2a-version": "1.0" }) {
+    const response = await gateway.fetch(`${gateway.url}/agents/b/`, { method: "POST", body, headers });
+    return (await response.json()).error?.code;
+  }
+  const unknownTask = callOf("GetTask", { id: "a2a:prn_b:none" });
+  for (const [body, code, headers] of [
+    [sending(), -32009, {}],
+    [sending(), -32009, { "a2a-version": "2.0" }],
+    [unknownTask, -32001, { "a2a-version": "1.0.1" }],
+    ["{", -32700],
+    [`[${sending()}]`, -32600],
+    [callOf("message/send", {}), -32601],
+    [callOf("SendMessage", {}), -32602],
+    [callOf("SendStreamingMessage", {}), -32602],
+    [callOf("ListTasks", { pageSize: 101 }), -32602],
+    [callOf("ListTasks", { status: "DONE" }), -32602],
+    [sending({ parts: [{ text: " " }] }), -32602],
+    [sending({ parts: [{ text: {} }] }), -32602],
+    [sending({ messageId: "x".repeat(129) }), -32602],
+    [sending({ metadata: { ccd: { to: "prn_c" } } }), -32602],
+    [sending({ metadata: { ccd: { context: {} } } }), -32602],
+    [sending({ parts: [{ data: {} }] }), -32005],
+    [sending({}, { acceptedOutputModes: ["image/png"] }), -32005],
+    [sending({}, { taskPushNotificationConfig: { url: gateway.url } }), -32003],
+    [sending({ parts: [{ text: "x".repeat(2_000_000) }] }), -32600],
+  ]) {
+    expect(await codeOf(body, headers), body.slice(0, 200)).toBe(code);
+  }
+  expect(await a.local().call(askRoutes.history)).toEqual([]);
+});
+
+test("a stopped bridge, a port in use and an emptied token file are each named", async () => {
+  const { a, host, gateway, client } = await a2aTeam();
+  await a.stop();
+  await expect(client.sendMessage(requestOf("Hi"))).rejects.toThrow(/bridge/);
+  const second = () => host.run("a2a", "--port", new URL(gateway.url).port, "--spool", a.spool);
+  expect((await second()).stderr).toMatch(/in use.*--port/s);
+  writeFileSync(gateway.tokenFile, "\n");
+  expect(await second()).toMatchObject({ code: 2, stderr: expect.stringContaining("does not hold a token") });
+});
