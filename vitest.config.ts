@@ -1,13 +1,16 @@
 import { defineConfig } from "vitest/config";
+import { consoleAssetsForVite } from "./scripts/console-assets.js";
 
 // The timeouts only end a test that hangs. No test measures speed.
 const patient = { testTimeout: 60_000, hookTimeout: 60_000 };
+const plugins = [consoleAssetsForVite];
 
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...patient, name: "unit", include: ["src/**/*.test.ts", "test/e2e/**/*.test.ts"] } },
+      { plugins, test: { ...patient, name: "unit", include: ["src/**/*.test.ts", "test/e2e/**/*.test.ts"] } },
       { test: { ...patient, name: "runtimes", include: ["test/runtimes/*.test.ts"] } },
+      { plugins, test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
       { test: { name: "install", include: ["test/install/*.test.ts"], testTimeout: 600_000, hookTimeout: 600_000 } },
     ],
   },

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { consoleAssetsForEsbuild } from "./console-assets.js";
 import { root } from "./npm.js";
 
 const dist = join(root, "dist");
@@ -21,7 +22,8 @@ function hashInputs() {
 
 function bundledLicenses(metafile) {
   const folders = Object.keys(metafile.inputs).map((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0]);
-  return [...new Set(folders.filter(Boolean))].sort().map((relative) => {
+  // The console's script is bundled apart, so the metafile does not name its library.
+  return [...new Set([...folders.filter(Boolean), "node_modules/morphdom"])].sort().map((relative) => {
     const folder = join(root, relative);
     const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
     const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
@@ -42,6 +44,7 @@ export async function buildIfStale() {
     format: "esm",
     platform: "node",
     target: "node20.19",
+    plugins: [consoleAssetsForEsbuild],
     metafile: true,
     logLevel: "warning",
     // Bundled CommonJS packages still call require() for Node's own modules.

@@ -40,8 +40,8 @@ test.each(["signing out", "revoking its device"])(
     expect(await read(url)).toContain("Sign in as @b");
     const cookie = cookieOf(await submit(url));
     expect((await submit(url)).status).toBe(404);
-    expect(await read(server.url, cookie)).toContain("Signed in as @b");
+    expect(await read(server.url, cookie)).toContain("Sign out");
     await (ending === "signing out" ? submit(`${server.url}/sign-out`, {}, cookie) : b.post("/logout"));
-    expect(await read(server.url, cookie)).not.toContain("Signed in");
+    expect(await read(server.url, cookie)).not.toContain("Sign out");
   },
 );

@@ -1,23 +1,32 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { csrf } from "hono/csrf";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
+import type { HeldRequests } from "../control-plane/held-requests.js";
 import type { Plane } from "../control-plane/plane.js";
 import { CcdError } from "../protocol/errors.js";
-import { serveDevicePage } from "./device-page.js";
-import { serveInvitePage } from "./invite-page.js";
-import { type PageApp, type PageEnv, page } from "./layout.js";
-import { serveSignInPages } from "./sign-in-page.js";
-import { STYLESHEET, STYLESHEET_PATH } from "./stylesheet.js";
+import { serveDevicePage } from "./access/device-page.js";
+import { serveDevicesPage } from "./access/devices-page.js";
+import { serveInvitePage } from "./access/invite-page.js";
+import { serveSignInPages, signedOutPage } from "./access/sign-in-page.js";
+import { serveAsksPage } from "./activity/asks-page.js";
+import { serveAuditPage } from "./activity/audit-page.js";
+import { serveTimelinePage } from "./activity/timeline-page.js";
+import { serveAdminPage } from "./admin/admin-page.js";
+import { serveConnectionsPage } from "./connections/connections-page.js";
+import { serveSharePage } from "./connections/share-page.js";
+import { serveInboxPage } from "./inbox/inbox-page.js";
+import { serveNews } from "./news.js";
+import type { PageApp, PageContext, PageEnv } from "./page-app.js";
+import { Site } from "./site.js";
+import { serveStaticFiles } from "./static-files.js";
+import { serveCardPage } from "./team/card-page.js";
+import { serveTeamPage } from "./team/team-page.js";
+import { Problem } from "./ui/notice.js";
+import { Link } from "./ui/parts.js";
+import { plainPage } from "./ui/plain-page.js";
 
 const SECURE_HEADERS = {
-  contentSecurityPolicy: {
-    defaultSrc: ["'none'"],
-    styleSrc: ["'self'"],
-    formAction: ["'self'"],
-    baseUri: ["'none'"],
-    frameAncestors: ["'none'"],
-  },
   // With `no-referrer`, a browser would also blank the Origin of our own forms.
   referrerPolicy: "same-origin",
   // That is for whoever owns the domain to decide.
@@ -25,38 +34,70 @@ const SECURE_HEADERS = {
   xFrameOptions: "DENY",
 };
 
+const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+const restrict: MiddlewareHandler<PageEnv> = async (context, next) => {
+  await next();
+  const { headers } = context.res;
+  headers.set("content-security-policy", `${POLICY}; connect-src 'self' ${context.get("helperOrigin") ?? ""}`);
+  if (!headers.has("cache-control")) headers.set("cache-control", "no-store");
+};
+
 function explain(error: unknown, plane: Plane): CcdError {
   if (error instanceof CcdError) return error;
-  if (error instanceof HTTPException)
-    return new CcdError("forbidden", "The form was not sent from this server's own page.");
+  if (error instanceof HTTPException) {
+    const next = `Open the console at ${plane.settings.publicUrl}, or start the server with the --public-url that you use.`;
+    return new CcdError("forbidden", "The form was not sent from this server's own page.", { next });
+  }
   plane.report(error);
   return new CcdError("internal_error", "The request failed. The server's log has the cause.");
 }
 
+function failurePage(context: PageContext, plane: Plane, error: CcdError): Promise<Response> {
+  if (error.code === "unauthorized") return signedOutPage(context, plane);
+  const content = (
+    <>
+      <div id="notice">
+        <Problem message={error.message} next={error.next} />
+      </div>
+      <Link to="/" class="button">
+        Go to the inbox
+      </Link>
+    </>
+  );
+  return plainPage(context, plane, "That did not work", content, error.status);
+}
+
 /** The web pages, for `startControlPlane`'s `pages` option. */
-export function consolePages(plane: Plane): PageApp {
+export function consolePages(plane: Plane, held: HeldRequests): PageApp {
   const app = new Hono<PageEnv>();
-  app.use(secureHeaders(SECURE_HEADERS), async (context, next) => {
+  app.use(secureHeaders(SECURE_HEADERS), restrict, (context, next) => {
     context.set("base", new URL(plane.settings.publicUrl).pathname.replace(/\/$/, ""));
-    await next();
-    context.header("cache-control", "no-store");
+    return next();
   });
   app.use(csrf({ origin: (origin) => origin === new URL(plane.settings.publicUrl).origin }));
-  app.notFound((context) => page(context, "There is no such page", <p>Check that the link is whole.</p>, 404));
-  app.onError((error, context) => {
-    const { message, next, status } = explain(error, plane);
-    const content = (
-      <>
-        <p>{message}</p>
-        {next && <p>{next}</p>}
-      </>
-    );
-    return page(context, "That did not work", content, status);
-  });
+  app.notFound((context) =>
+    failurePage(context, plane, new CcdError("not_found", "There is no such page. Check that the link is whole.")),
+  );
+  app.onError((error, context) => failurePage(context, plane, explain(error, plane)));
 
-  app.get(STYLESHEET_PATH, (context) => context.body(STYLESHEET, 200, { "content-type": "text/css" }));
+  serveStaticFiles(app);
   serveSignInPages(app, plane);
   serveInvitePage(app, plane);
   serveDevicePage(app, plane);
+  serveNews(app, plane, held);
+
+  const site = new Site(app, plane);
+  serveInboxPage(site);
+  serveTeamPage(site);
+  serveCardPage(site);
+  serveConnectionsPage(site);
+  serveSharePage(site);
+  serveAsksPage(site);
+  serveTimelinePage(site);
+  serveAuditPage(site);
+  serveDevicesPage(site);
+  serveAdminPage(site);
   return app;
 }

@@ -68,6 +68,6 @@ export async function spendSignInLink(tx: Tx, code: string): Promise<string> {
   return openBrowserSession(tx, holder, holder.deviceId);
 }
 
-export function signedInPerson(view: View, cookie: string): Promise<NamedPerson | undefined> {
+export function signedInPerson(view: View, cookie: string): ReturnType<typeof holderOf> {
   return holderOf(view, "cookie", cookie);
 }

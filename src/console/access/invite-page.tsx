@@ -1,11 +1,13 @@
-import { readInvite, redeemInvite } from "../control-plane/enrolment/redeem.js";
-import { readForm } from "../control-plane/form-body.js";
-import { openBrowserSession } from "../control-plane/identity/browser-sessions.js";
-import type { Plane } from "../control-plane/plane.js";
-import { addressOf } from "../control-plane/rate-limit.js";
-import { newcomerSchema, PAGE } from "../protocol/identity.js";
-import { LIMITS } from "../protocol/limits.js";
-import { Command, type PageApp, page } from "./layout.js";
+import { readInvite, redeemInvite } from "../../control-plane/enrolment/redeem.js";
+import { readForm } from "../../control-plane/form-body.js";
+import { openBrowserSession } from "../../control-plane/identity/browser-sessions.js";
+import type { Plane } from "../../control-plane/plane.js";
+import { addressOf } from "../../control-plane/rate-limit.js";
+import { newcomerSchema, PAGE } from "../../protocol/identity.js";
+import { LIMITS } from "../../protocol/limits.js";
+import type { PageApp } from "../page-app.js";
+import { Command, commandLine } from "../ui/command.js";
+import { plainPage } from "../ui/plain-page.js";
 import { signIn } from "./session-cookie.js";
 
 export function serveInvitePage(app: PageApp, plane: Plane): void {
@@ -17,17 +19,26 @@ export function serveInvitePage(app: PageApp, plane: Plane): void {
     const invite = await wrongCodes.guess(addressOf(context), () => readInvite(plane.view(), code));
     const { handle, teamName, recoversId } = invite;
     const joining = handle ? `Join ${teamName} as @${handle}` : "Become this server's first admin";
-    return page(
+    return plainPage(
       context,
+      plane,
       recoversId ? `Recover @${handle}` : joining,
       <>
-        {recoversId && <p>Using this link revokes every device and relationship that @{handle} has now.</p>}
+        {recoversId && (
+          <p class="notice warn">Using this link revokes every device and relationship that @{handle} has now.</p>
+        )}
         <p>The link works once. The quickest way in is to run this in your project's folder:</p>
         <Command
-          text={`ccd onboard --runtime claude-code --invite ${plane.settings.publicUrl}${PAGE.invite}/${code}`}
+          text={commandLine(
+            "onboard",
+            "--runtime",
+            "claude-code",
+            "--invite",
+            `${plane.settings.publicUrl}${PAGE.invite}/${code}`,
+          )}
         />
         <p>Or use it in this browser, and approve your devices here afterwards.</p>
-        <form method="post">
+        <form method="post" class="stack">
           {!handle && (
             <label>
               Handle, which teammates type after @
@@ -45,7 +56,9 @@ export function serveInvitePage(app: PageApp, plane: Plane): void {
               />
             </label>
           )}
-          <button type="submit">{recoversId ? "Recover" : "Join"}</button>
+          <button type="submit" class="primary">
+            {recoversId ? "Recover" : "Join"}
+          </button>
         </form>
       </>,
     );

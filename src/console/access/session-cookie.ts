@@ -1,14 +1,24 @@
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import { SECOND } from "../base/clock.js";
-import { forgetSecret, LIFETIME, signedInPerson } from "../control-plane/identity/browser-sessions.js";
-import type { Plane, View } from "../control-plane/plane.js";
-import type { NamedPerson } from "../protocol/identity.js";
-import type { PageContext } from "./layout.js";
+import { SECOND } from "../../base/clock.js";
+import { forgetSecret, LIFETIME, signedInPerson } from "../../control-plane/identity/browser-sessions.js";
+import type { Plane, View } from "../../control-plane/plane.js";
+import { CcdError } from "../../protocol/errors.js";
+import type { NamedPerson } from "../../protocol/identity.js";
+import type { PageContext } from "../page-app.js";
 
 const COOKIE = "ccd_session";
 
-export function visitorOf(view: View, context: PageContext): Promise<NamedPerson | undefined> {
+/** With the device that vouched for the browser, if one did. */
+type Visitor = NamedPerson & { deviceId: string | null };
+
+export function visitorOf(view: View, context: PageContext): Promise<Visitor | undefined> {
   return signedInPerson(view, getCookie(context, COOKIE) ?? "");
+}
+
+export async function requireVisitor(view: View, context: PageContext): Promise<Visitor> {
+  const visitor = await visitorOf(view, context);
+  if (visitor) return visitor;
+  throw new CcdError("unauthorized", "This browser is not signed in.");
 }
 
 export function signIn(plane: Plane, context: PageContext, secret: string): Response {

@@ -1,0 +1,101 @@
+import type { FC } from "hono/jsx";
+import * as z from "zod";
+import { decideDeviceRequest, readDeviceRequest } from "../../control-plane/enrolment/device-requests.js";
+import { readForm } from "../../control-plane/form-body.js";
+import type { Plane } from "../../control-plane/plane.js";
+import { name } from "../../protocol/fields.js";
+import { type DeviceRequest, PAGE } from "../../protocol/identity.js";
+import type { PageApp } from "../page-app.js";
+import { Command } from "../ui/command.js";
+import { usePage } from "../ui/document.js";
+import { Link } from "../ui/parts.js";
+import { plainPage } from "../ui/plain-page.js";
+import { requireVisitor, visitorOf } from "./session-cookie.js";
+
+const decisionSchema = z.object({ code: name, decision: z.enum(["approved", "denied"]) });
+
+/** The code comes from the address bar, so anything but a code stays out of a command that invites pasting. */
+const SignedOut: FC<{ code: string }> = ({ code }) => (
+  <>
+    <p>This browser is not signed in. On a device that has joined already, run:</p>
+    <Command text={`ccd devices approve ${/^[A-Z]{4}-[A-Z]{4}$/.test(code) ? code : "CODE"}`} />
+    <p>If this is your first device, open your invite link and then come back to this page.</p>
+  </>
+);
+
+export const CodeForm: FC = () => (
+  <form method="get" action={usePage().base + PAGE.device} class="stack">
+    <label>
+      The code that the device shows
+      <input
+        name="code"
+        required
+        autocomplete="off"
+        autocapitalize="characters"
+        placeholder="XXXX-XXXX"
+        class="user-code"
+      />
+    </label>
+    <button type="submit">Continue</button>
+  </form>
+);
+
+const DecisionForm: FC<{ request: DeviceRequest; handle: string }> = ({ request, handle }) => (
+  <form method="post" class="stack">
+    <dl>
+      <dt>Code</dt>
+      <dd class="user-code">{request.userCode}</dd>
+      <dt>Device</dt>
+      <dd>{request.deviceName}</dd>
+      <dt>Runtime</dt>
+      <dd>{request.runtime ?? "Not given"}</dd>
+    </dl>
+    <p>It will be able to do everything as @{handle}. Approve it only if your own terminal shows this code.</p>
+    <input type="hidden" name="code" value={request.userCode} />
+    <div class="actions">
+      <button type="submit" name="decision" value="approved" class="primary">
+        Approve
+      </button>
+      <button type="submit" name="decision" value="denied">
+        Deny
+      </button>
+    </div>
+  </form>
+);
+
+export function serveDevicePage(app: PageApp, plane: Plane): void {
+  const { wrongCodes } = plane.limits;
+
+  app.get(PAGE.device, async (context) => {
+    const code = context.req.query("code") ?? "";
+    const visitor = await visitorOf(plane.view(), context);
+    if (!visitor) return plainPage(context, plane, "Approve a device", <SignedOut code={code} />);
+    if (!code) return plainPage(context, plane, "Approve a device", <CodeForm />);
+    const request = await wrongCodes.guess(visitor.principalId, () => readDeviceRequest(plane.view(), code));
+    return plainPage(
+      context,
+      plane,
+      "Approve this device?",
+      <DecisionForm request={request} handle={visitor.handle} />,
+    );
+  });
+
+  app.post(PAGE.device, async (context) => {
+    const { code, decision } = await readForm(context.env.incoming, decisionSchema);
+    await plane.write(async (tx) => {
+      const visitor = await requireVisitor(tx, context);
+      await wrongCodes.guess(visitor.principalId, () => decideDeviceRequest(tx, visitor, code, decision));
+    });
+    return plainPage(
+      context,
+      plane,
+      `Device ${decision}`,
+      <>
+        <p>You can close this page and go back to the terminal.</p>
+        <Link to="/devices" class="button">
+          See your devices
+        </Link>
+      </>,
+    );
+  });
+}

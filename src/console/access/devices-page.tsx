@@ -1,0 +1,80 @@
+import type { FC } from "hono/jsx";
+import { isOnline } from "../../control-plane/endpoints/presence.js";
+import { listDevices, revokeDevice } from "../../control-plane/identity/devices.js";
+import type { EndpointRow } from "../../control-plane/store/tables.js";
+import { nothing } from "../../protocol/fields.js";
+import type { Device } from "../../protocol/identity.js";
+import { bridgesOf } from "../bridges.js";
+import type { Site } from "../site.js";
+import { OnboardCommand } from "../ui/command.js";
+import { usePage } from "../ui/document.js";
+import { Icon } from "../ui/icon.js";
+import { Badge, Confirm, Row, Section, Time } from "../ui/parts.js";
+import { CodeForm } from "./device-page.js";
+
+const DeviceRow: FC<{ device: Device; bridges: EndpointRow[] }> = ({ device, bridges }) => {
+  const { now } = usePage();
+  const { deviceId: id, name, createdAt, lastSeenAt } = device;
+  const revoke = (
+    <Confirm id={id} label="Revoke" question={`Revoke ${name}?`} to={`/devices/${id}/revoke`}>
+      Its token stops working, its connections end, and any browser that it signed in is signed out.
+    </Confirm>
+  );
+  const mark = (
+    <span class="avatar">
+      <Icon name="devices" />
+    </span>
+  );
+  return (
+    <Row id={id} mark={mark} actions={revoke}>
+      <p class="line">
+        <bdi class="name">{name}</bdi>
+        {bridges.map((bridge) => (
+          <Badge tone={isOnline(bridge, now) ? "good" : "neutral"}>
+            {bridge.runtime} {isOnline(bridge, now) ? "online" : "offline"}
+          </Badge>
+        ))}
+      </p>
+      <p class="muted small">
+        Added <Time at={createdAt} as="ago" /> · {lastSeenAt ? "Last seen " : "No bridge has run on it"}
+        {lastSeenAt && <Time at={lastSeenAt} as="ago" />} · <code>{id}</code>
+      </p>
+    </Row>
+  );
+};
+
+export function serveDevicesPage(site: Site): void {
+  site.page("/devices", async ({ view, me }) => {
+    const devices = await listDevices(view, { principalId: me.principalId });
+    const bridges = await bridgesOf(view, me);
+    const content = (
+      <>
+        {devices.length > 0 && (
+          <ul id="devices" class="card rows">
+            {devices.map((device) => (
+              <DeviceRow device={device} bridges={bridges.filter(({ deviceId }) => deviceId === device.deviceId)} />
+            ))}
+          </ul>
+        )}
+        <Section id="add" title={devices.length > 0 ? "Add a device" : "Add your first device"}>
+          <ol class="card steps">
+            <li class="stack">
+              <p>On the device, run this in your project's folder.</p>
+              <OnboardCommand />
+            </li>
+            <li>
+              <CodeForm />
+            </li>
+          </ol>
+        </Section>
+      </>
+    );
+    const lead = "The computers that can ask and answer as you.";
+    return { section: "devices", title: "Devices", lead, showsPresence: true, content };
+  });
+
+  site.form("/devices/:id/revoke", nothing, async ({ view, me, param }) => {
+    await revokeDevice(view, me, { principalId: me.principalId, deviceId: param("id") });
+    return { to: "/devices", done: "device" };
+  });
+}

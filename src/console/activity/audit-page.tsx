@@ -1,0 +1,90 @@
+import type { FC } from "hono/jsx";
+import { SYSTEM } from "../../control-plane/audit/record.js";
+import { opaqueObject } from "../../protocol/fields.js";
+import { namePeople } from "../people.js";
+import type { Site } from "../site.js";
+import { Empty, Link, Pager, Time } from "../ui/parts.js";
+import { ACTIVITY_LEAD, ActivityTabs } from "./activity-tabs.js";
+import { type AuditEntry, auditFilterSchema, readAudit, SUBJECTS } from "./audit.js";
+
+const PATH = "/activity/audit";
+
+const Filters: FC<{ about?: string; grant?: string }> = ({ about, grant }) => (
+  <nav class="line filters" aria-label="Filter">
+    <Link to={PATH} query={{ grant }} current={about === undefined}>
+      Everything
+    </Link>
+    {Object.entries(SUBJECTS).map(([subject, { label }]) => (
+      <Link to={PATH} query={{ grant, about: subject }} current={subject === about}>
+        {label}
+      </Link>
+    ))}
+  </nav>
+);
+
+const Entry: FC<{ entry: AuditEntry; actor: string }> = ({ entry, actor }) => (
+  <li id={`audit-${entry.position}`}>
+    <p class="muted">
+      <Time at={entry.createdAt} as="clock" />
+    </p>
+    <details>
+      <summary>
+        <code>{entry.action}</code> <span class="muted">by {actor}</span>
+      </summary>
+      <dl>
+        {Object.entries({ id: entry.entityId, ...opaqueObject.parse(JSON.parse(entry.metadata)) }).map(
+          ([key, value]) => (
+            <>
+              <dt>{key}</dt>
+              <dd>{String(value)}</dd>
+            </>
+          ),
+        )}
+      </dl>
+    </details>
+    {entry.grantId && (
+      <Link to={PATH} query={{ grant: entry.grantId }}>
+        Its grant
+      </Link>
+    )}
+  </li>
+);
+
+export function serveAuditPage(site: Site): void {
+  site.page(PATH, async ({ view, me, query }) => {
+    const { before, ...filter } = query(auditFilterSchema);
+    const { items, older } = await readAudit(view, me, { ...filter, before });
+    const person = await namePeople(
+      view,
+      items.map(({ actorId }) => actorId),
+    );
+    const actorOf = ({ actorId }: AuditEntry): string =>
+      actorId === SYSTEM.principalId ? "the server" : `@${person(actorId).handle}`;
+    const content = (
+      <>
+        <ActivityTabs current="audit" />
+        <Filters {...filter} />
+        <p class="muted small">
+          {filter.grant ? (
+            <>
+              Both sides of the grant <code>{filter.grant}</code>. <Link to={PATH}>Show all your own actions</Link>
+            </>
+          ) : (
+            "What you and your devices did. A grant's own audit shows the other side too."
+          )}
+        </p>
+        {items.length > 0 ? (
+          <ul id="audit" class="card audit">
+            {items.map((entry) => (
+              <Entry entry={entry} actor={actorOf(entry)} />
+            ))}
+          </ul>
+        ) : (
+          <Empty icon="activity" title="Nothing matches this filter" />
+        )}
+        <Pager to={PATH} query={filter} isFirst={before === undefined} older={older} />
+      </>
+    );
+    return { section: "activity", title: "Activity", lead: ACTIVITY_LEAD, content };
+  });
+}

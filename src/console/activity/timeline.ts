@@ -1,0 +1,81 @@
+import { findGrant } from "../../control-plane/grants/find.js";
+import { findMessage } from "../../control-plane/messages/find.js";
+import { isTurnOpen } from "../../control-plane/messages/message-state.js";
+import type { View } from "../../control-plane/plane.js";
+import type { GrantRow } from "../../control-plane/store/tables.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { WAITS } from "../../protocol/reasons.js";
+import { type Ask, describeWait, type Standing, standingOf } from "./asks.js";
+
+export interface Step extends Standing {
+  /** Null for what is true now. */
+  at: number | null;
+}
+
+type PastStep = Step & { at: number };
+
+function past(at: number | null | undefined, label: string, reason?: string): PastStep[] {
+  return typeof at === "number" ? [{ at, label, reason, tone: "neutral" }] : [];
+}
+
+/** A message's row keeps only the latest of these, so they come from the audit and the attempts. */
+async function repeatableSteps({ sql }: View, ask: Ask): Promise<{ steps: PastStep[]; stoppedAt?: number }> {
+  const attempts = await sql
+    .selectFrom("attempts")
+    .select(["phase", "resultCode", "createdAt"])
+    .where("messageId", "=", ask.id)
+    .orderBy("position")
+    .limit(LIMITS.pageSize)
+    .execute();
+  const changes = await sql
+    .selectFrom("audit")
+    .select(["action", "createdAt"])
+    .where("grantId", "=", ask.grantId)
+    .where("entityId", "=", ask.id)
+    .where("action", "in", ["turn.needs_owner", "turn.running", "turn.cancelled"])
+    .orderBy("id")
+    .limit(LIMITS.pageSize)
+    .execute();
+  const steps = [
+    ...attempts.flatMap(({ phase, resultCode, createdAt }) =>
+      phase === "runtime_pending"
+        ? past(createdAt, "Held by the bridge", describeWait(resultCode ?? "queued_busy"))
+        : [],
+    ),
+    ...changes.flatMap(({ action, createdAt }) => {
+      if (action === "turn.needs_owner") return past(createdAt, "Put to the owner", WAITS.needs_owner);
+      return action === "turn.running" ? past(createdAt, "Resumed") : [];
+    }),
+  ];
+  const stop =
+    changes.find(({ action }) => action === "turn.cancelled") ??
+    attempts.find(({ phase }) => phase === "runtime_failed");
+  return { steps, stoppedAt: stop?.createdAt };
+}
+
+function consentSteps(grant: GrantRow | undefined, ask: Ask): PastStep[] {
+  if (grant?.firstAskId !== ask.clientMessageId || !ask.fromRequester) return [];
+  return [...past(grant.requestedAt, "Connection requested"), ...past(grant.activatedAt, "Connection allowed")];
+}
+
+/** What happened to an ask, oldest first. The last step is how it ended, or what it waits for. */
+export async function timelineOf(view: View, ask: Ask): Promise<Step[]> {
+  const grant = await findGrant(view, ask.grantId ?? "");
+  const reply = await findMessage(view, ask.replyMessageId ?? "");
+  const { steps, stoppedAt } = await repeatableSteps(view, ask);
+  const history = [
+    ...consentSteps(grant, ask),
+    ...past(ask.createdAt, "Queued on the server"),
+    ...past(ask.dispatchedAt, "Sent to the bridge"),
+    ...past(ask.deviceAckedAt, "Stored on the device"),
+    ...past(ask.runtimeAckedAt, "Taken by the runtime", ask.adapterLabel ?? undefined),
+    ...steps,
+  ].sort((one, other) => one.at - other.at);
+  // With no reply and no stop of its own, it ended with its grant.
+  const endedAt = reply?.createdAt ?? stoppedAt ?? grant?.revokedAt ?? grant?.expiresAt ?? null;
+  return [
+    ...history,
+    { ...standingOf(ask, view.now), at: isTurnOpen(ask) ? null : endedAt },
+    ...past(reply?.runtimeAckedAt, "Reply stored on the asker's device"),
+  ];
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { createInvite } from "../../control-plane/enrolment/invites.js";
+import { listInvites, withdrawInvite } from "../../control-plane/enrolment/open-invites.js";
+import { listMembers, removeMember, setMember } from "../../control-plane/teams/members.js";
+import { administeredTeam, teamsOf } from "../../control-plane/teams/teams.js";
+import { name } from "../../protocol/fields.js";
+import { inviteInputSchema, teamRoleSchema } from "../../protocol/identity.js";
+import type { Site, Visit } from "../site.js";
+import { TeamTabs, teamQuery } from "../team/team-tabs.js";
+import { Section } from "../ui/parts.js";
+import type { Screen } from "../ui/shell.js";
+import { InviteForm, InviteRow, NewLink } from "./invites.js";
+import { MemberRow } from "./member-row.js";
+
+const seat = z.object({ team: name, person: name });
+const invitation = inviteInputSchema.extend({ recover: z.stringbool().optional() });
+
+async function admin({ view, me }: Visit, choice: string | undefined): Promise<Screen> {
+  const teams = (await teamsOf(view, me)).filter(({ role }) => role === "admin");
+  const { id: team, name: teamName } = await administeredTeam(view, me, choice ?? teams[0]?.id);
+  const members = await listMembers(view, me, team);
+  const invites = await listInvites(view, me, team);
+  const content = (
+    <>
+      <TeamTabs to="/admin" teams={teams} currentId={team} />
+      <Section id="invite" title="Invite a teammate">
+        <InviteForm team={team} />
+      </Section>
+      {invites.length > 0 && (
+        <Section id="invites" title="Open invites">
+          <ul class="card rows">
+            {invites.map((invite) => (
+              <InviteRow invite={invite} team={team} />
+            ))}
+          </ul>
+        </Section>
+      )}
+      <Section id="members" title="Members">
+        <ul class="card rows">
+          {members.map((member) => (
+            <MemberRow member={member} team={team} />
+          ))}
+        </ul>
+      </Section>
+    </>
+  );
+  const lead = `Who is in the team ${teamName}. Admins see nobody's asks or answers.`;
+  return { section: "admin", title: "Admin", lead, content };
+}
+
+export function serveAdminPage(site: Site): void {
+  site.page("/admin", (visit) => admin(visit, visit.query(teamQuery).team));
+
+  site.form("/admin/invites", invitation, async (visit, input) => {
+    const link = await createInvite(visit.view, visit.me, input);
+    return { ...(await admin(visit, input.team)), notice: <NewLink handle={input.handle} link={link} /> };
+  });
+
+  site.form(
+    "/admin/invites/withdraw",
+    z.object({ team: name, handle: name }),
+    async ({ view, me }, { team, handle }) => {
+      await withdrawInvite(view, me, team, handle);
+      return { to: "/admin", query: { team }, done: "uninvited" };
+    },
+  );
+
+  site.form("/admin/members/role", seat.extend({ role: teamRoleSchema }), async ({ view, me }, { role, ...chosen }) => {
+    await setMember(view, me, chosen, role);
+    const steppedDown = chosen.person === me.principalId && role !== "admin";
+    return { to: steppedDown ? "/team" : "/admin", query: { team: chosen.team }, done: "role" };
+  });
+
+  site.form("/admin/members/remove", seat, async ({ view, me }, chosen) => {
+    await removeMember(view, me, chosen);
+    if (chosen.person === me.principalId) return { to: "/", done: "removed" };
+    return { to: "/admin", query: { team: chosen.team }, done: "removed" };
+  });
+}

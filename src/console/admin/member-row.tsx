@@ -1,0 +1,45 @@
+import type { FC } from "hono/jsx";
+import type { Member } from "../../protocol/identity.js";
+import { Avatar, Badge, Confirm, Form, Name, Row, Time } from "../ui/parts.js";
+
+export const MemberRow: FC<{ member: Member; team: string }> = ({ member, team }) => {
+  const { principalId: person, handle, role } = member;
+  const otherRole = role === "admin" ? "member" : "admin";
+  const actions = (
+    <>
+      <Form to="/admin/members/role" fields={{ team, person, role: otherRole }}>
+        <button type="submit">Make {otherRole}</button>
+      </Form>
+      <Confirm
+        id={`recover-${person}`}
+        label="Recover"
+        question={`Make a recovery link for @${handle}?`}
+        to="/admin/invites"
+        fields={{ team, handle, recover: "true" }}
+      >
+        It is for someone who has lost every device. Whoever uses it becomes @{handle}, and their devices and
+        relationships are revoked.
+      </Confirm>
+      <Confirm
+        id={`remove-${person}`}
+        label="Remove"
+        question={`Remove @${handle} from the team?`}
+        to="/admin/members/remove"
+        fields={{ team, person }}
+      >
+        Their connections within the team end. If it is their only team, their devices are revoked too.
+      </Confirm>
+    </>
+  );
+  return (
+    <Row id={person} mark={<Avatar person={member} />} actions={actions}>
+      <p class="line">
+        <Name person={member} />
+        <Badge tone={role === "admin" ? "busy" : "neutral"}>{role}</Badge>
+      </p>
+      <p class="muted small">
+        Joined <Time at={member.joinedAt} as="ago" />
+      </p>
+    </Row>
+  );
+};

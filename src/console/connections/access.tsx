@@ -1,0 +1,29 @@
+import type { FC } from "hono/jsx";
+import type { Preset, SharedProject } from "../../protocol/shares.js";
+import { commandLine } from "../ui/command.js";
+import { Icon } from "../ui/icon.js";
+import { Badge } from "../ui/parts.js";
+
+const VERBS: Record<Preset, string> = {
+  "chat-only": "Chat about",
+  "read-project": "Read",
+  "edit-project": "Edit",
+};
+
+/** What a bridge reports that it shares. The folders' paths stay on its device. */
+export const Access: FC<{ shares: SharedProject[] }> = ({ shares }) => (
+  <>
+    {shares.length === 0 && <Badge>Chat only, no files</Badge>}
+    {shares.map(({ name, preset }) => (
+      <Badge tone={preset === "edit-project" ? "warn" : "busy"}>
+        <Icon name="folder" />
+        {VERBS[preset]} <bdi>{name}</bdi>
+      </Badge>
+    ))}
+  </>
+);
+
+export function allowCommand(principalId: string, deviceId: string): string {
+  const flags = ["--requester-device", deviceId, "--preset", "read-project", "--folder", "."];
+  return commandLine("trusted-access", "allow", principalId, ...flags);
+}

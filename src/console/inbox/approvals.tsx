@@ -1,0 +1,56 @@
+import type { FC } from "hono/jsx";
+import type { ApprovalKind, WaitingApproval } from "../../protocol/approvals.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { Command, commandLine } from "../ui/command.js";
+import { Avatar, Form, Link, Name, Row, type Someone, Time } from "../ui/parts.js";
+
+const HEADLINES: Record<ApprovalKind, string> = {
+  decision: "Your agent needs your decision to answer",
+  write: "A write to your files waits for you, asked by",
+  reply: "A reply is held for your review, to",
+};
+
+const Reject: FC<{ approval: WaitingApproval }> = ({ approval }) => (
+  <Form to={`/approvals/${approval.messageId}/reject`} fields={{ approvalId: approval.id }}>
+    <button type="submit" class="danger">
+      Reject
+    </button>
+  </Form>
+);
+
+const Decision: FC<{ approval: WaitingApproval }> = ({ approval }) => (
+  <Form to={`/approvals/${approval.messageId}/answer`} fields={{ approvalId: approval.id }} class="stack">
+    <blockquote class="prose">{approval.question}</blockquote>
+    <label>
+      Your answer
+      <textarea name="answer" required rows={2} maxlength={LIMITS.noteLength} />
+    </label>
+    <button type="submit" class="primary">
+      Send answer
+    </button>
+  </Form>
+);
+
+const OnDevice: FC<{ approval: WaitingApproval }> = ({ approval }) => (
+  <>
+    <p class="small">Its text never leaves that device, so read it and approve it there:</p>
+    <Command text="ccd approvals" />
+    <Command text={commandLine("approve", approval.id)} />
+  </>
+);
+
+export const ApprovalRow: FC<{ approval: WaitingApproval; asker: Someone; deviceName: string }> = (props) => {
+  const { approval, asker, deviceName } = props;
+  return (
+    <Row id={`approval-${approval.id}`} mark={<Avatar person={asker} />} actions={<Reject approval={approval} />}>
+      <p>
+        {HEADLINES[approval.kind]} <Name person={asker} />
+      </p>
+      <p class="muted small">
+        On <bdi>{deviceName}</bdi> · <Time at={approval.expiresAt} as="left" /> ·{" "}
+        <Link to={`/activity/asks/${approval.messageId}`}>Timeline</Link>
+      </p>
+      {approval.kind === "decision" ? <Decision approval={approval} /> : <OnDevice approval={approval} />}
+    </Row>
+  );
+};

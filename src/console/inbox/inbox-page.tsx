@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { acceptGrant, declineGrant } from "../../control-plane/grants/decide.js";
+import { listGrants } from "../../control-plane/grants/read.js";
+import { markNotesRead } from "../../control-plane/messages/notes.js";
+import { listApprovals, relayVerdict } from "../../control-plane/oversight/approvals.js";
+import { listShares } from "../../control-plane/oversight/shares.js";
+import { name, nothing, storedText } from "../../protocol/fields.js";
+import { LIMITS } from "../../protocol/limits.js";
+import { pagingSchema } from "../paging.js";
+import { nameDevices, namePeople } from "../people.js";
+import type { Site, Visit } from "../site.js";
+import { Section } from "../ui/parts.js";
+import type { Screen } from "../ui/shell.js";
+import { ApprovalRow } from "./approvals.js";
+import { nextStep } from "./next-step.js";
+import { listNotes, Notes } from "./notes.js";
+import { RequestRow } from "./requests.js";
+
+const requestAnswer = z.object({ answer: z.enum(["deny", "once", "always"]) });
+const rejection = z.object({ approvalId: name });
+const decision = rejection.extend({ answer: storedText(LIMITS.noteLength) });
+
+async function inbox(visit: Visit): Promise<Screen> {
+  const { view, me } = visit;
+  const { before } = visit.query(pagingSchema);
+  const pending = await listGrants(view, me, { status: "pending" });
+  const requests = pending.filter(({ recipient }) => recipient.principalId === me.principalId);
+  const shares = (await listShares(view, me)).filter((share) => share.ownerPrincipalId === me.principalId);
+  const approvals = await listApprovals(view, me);
+  const person = await namePeople(
+    view,
+    approvals.map((approval) => approval.askerPrincipalId),
+  );
+  const device = await nameDevices(
+    view,
+    approvals.map((approval) => approval.deviceId),
+  );
+  const notes = await listNotes(view, me, before);
+
+  // One list, oldest first, so that a new arrival never slides its buttons under the pointer.
+  const waiting = [
+    ...requests.map((request) => ({ at: request.requestedAt, row: <RequestRow request={request} shares={shares} /> })),
+    ...approvals.map((approval) => ({
+      at: approval.createdAt,
+      row: (
+        <ApprovalRow
+          approval={approval}
+          asker={person(approval.askerPrincipalId)}
+          deviceName={device(approval.deviceId)}
+        />
+      ),
+    })),
+  ].sort((one, other) => one.at.localeCompare(other.at));
+
+  const content = (
+    <>
+      {waiting.length > 0 ? (
+        <Section id="waiting" title="Waiting for you">
+          <ul class="card rows">{waiting.map(({ row }) => row)}</ul>
+        </Section>
+      ) : (
+        await nextStep(visit)
+      )}
+      {notes.items.length > 0 && <Notes notes={notes} isFirst={before === undefined} />}
+    </>
+  );
+  return { section: "inbox", title: "Inbox", lead: "Nobody reaches your agent until you say so.", content };
+}
+
+export function serveInboxPage(site: Site): void {
+  site.page("/", inbox);
+
+  site.form("/requests/:id", requestAnswer, async ({ view, me, param }, { answer }) => {
+    if (answer === "deny") await declineGrant(view, me, param("id"));
+    else await acceptGrant(view, me, param("id"), answer);
+    return { to: "/", done: answer === "deny" ? "denied" : answer };
+  });
+
+  site.form("/approvals/:id/answer", decision, async ({ view, me, param }, { approvalId, answer }) => {
+    await relayVerdict(view, me, param("id"), { approvalId, relayed: { verdict: "answer", answer } });
+    return { to: "/", done: "answered" };
+  });
+
+  site.form("/approvals/:id/reject", rejection, async ({ view, me, param }, { approvalId }) => {
+    await relayVerdict(view, me, param("id"), { approvalId, relayed: { verdict: "reject" } });
+    return { to: "/", done: "rejected" };
+  });
+
+  site.form("/notes/:id/read", nothing, async ({ view, me, param }) => {
+    await markNotesRead(view, me, param("id"));
+    return { to: "/", done: "read" };
+  });
+}

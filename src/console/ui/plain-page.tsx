@@ -1,0 +1,27 @@
+import type { Child } from "hono/jsx";
+import type { Plane } from "../../control-plane/plane.js";
+import type { PageContext } from "../page-app.js";
+import { respond } from "./document.js";
+import { Brand } from "./shell.js";
+
+/** A page with one question and no navigation, which also serves people who are not signed in. */
+export function plainPage(
+  context: PageContext,
+  plane: Plane,
+  title: string,
+  content: Child,
+  status?: number,
+): Promise<Response> {
+  const body = (
+    <div class="plain">
+      <header>
+        <Brand />
+      </header>
+      <main class="card stack">
+        <h1>{title}</h1>
+        {content}
+      </main>
+    </div>
+  );
+  return respond(context, plane.view(), title, body, status);
+}
