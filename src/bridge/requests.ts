@@ -17,7 +17,7 @@ export async function announceRequest(
 ): Promise<void> {
   const id = request.communicationSessionId;
   const person = request.requesterHandle ? `@${request.requesterHandle}` : request.requesterPrincipalId;
-  const requester = inertLine(`${person} (${request.requesterDeviceId})`);
+  const requester = inertLine(`${person} (${request.requesterDeviceName ?? request.requesterDeviceId})`);
   await noteGrant(tx, { id, status: "pending", deadline: request.requestExpiresAt, requester });
   tx.afterCommit(() => {
     // A backlog may hold the request's end as well.

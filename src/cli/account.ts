@@ -1,6 +1,8 @@
+import { statSync } from "node:fs";
 import { normalizeServerUrl } from "../client/server-url.js";
 import { CcdError } from "../protocol/errors.js";
 import { type Credential, readCredential } from "./credentials.js";
+import { credentialsFileOf } from "./paths.js";
 
 const DEFAULT_SERVER = "http://127.0.0.1:7790";
 
@@ -18,6 +20,7 @@ export class Account {
   readonly givenToken: string | undefined;
   readonly #spool: string;
   readonly #serverWasNamed: boolean;
+  #lastRead: { version: string; saved: Credential | undefined } | undefined;
 
   constructor(spool: string, flags: AccountFlags) {
     const named = flags.server ?? (process.env.CCD_SERVER_URL || undefined);
@@ -31,9 +34,15 @@ export class Account {
 
   /** The saved credential, if it may go to this server: its issuer, or for a legacy one a server that the user named. */
   credential(): Credential | undefined {
-    const saved = readCredential(this.#spool);
-    if (!saved?.token) return undefined;
-    return (saved.server === undefined ? this.#serverWasNamed : this.#issued(saved)) ? saved : undefined;
+    // A bridge asks before each request, so the file is read again only when it has changed.
+    const stats = statSync(credentialsFileOf(this.#spool), { throwIfNoEntry: false });
+    const version = `${stats?.ino} ${stats?.ctimeMs} ${stats?.size}`;
+    if (this.#lastRead?.version !== version) {
+      const saved = readCredential(this.#spool);
+      const usable = saved?.token && (saved.server === undefined ? this.#serverWasNamed : this.#issued(saved));
+      this.#lastRead = { version, saved: usable ? saved : undefined };
+    }
+    return this.#lastRead.saved;
   }
 
   /** Throws when there is none for this server. */

@@ -1,26 +1,44 @@
 import { type Command, Option } from "commander";
+import * as z from "zod";
+import { CcdError } from "../protocol/errors.js";
 import type { AdapterName } from "../runtimes/create-adapter.js";
 import { seconds, wholeNumber } from "./flags.js";
 
 export const ADAPTERS = ["claude-code", "codex", "fake"] as const satisfies AdapterName[];
 
-export interface BridgeFlags {
-  adapter?: AdapterName;
-  sessions?: number;
-  turnTimeout?: number;
-  approvalTimeout?: number;
-  turnsPerHour?: number;
-  tokensPerDay?: number;
-  requireSandbox?: boolean;
-  localHelper?: boolean;
-  localHelperPort?: number;
-  workspace?: string;
-  claudePath?: string;
-  codexPath?: string;
-  model?: string;
-  skill?: boolean;
-  fakeDelay?: number;
-  fakeLog?: string;
+export const bridgeFlagsSchema = z
+  .object({
+    adapter: z.enum(ADAPTERS),
+    sessions: z.number(),
+    turnTimeout: z.number(),
+    approvalTimeout: z.number(),
+    turnsPerHour: z.number(),
+    tokensPerDay: z.number(),
+    requireSandbox: z.boolean(),
+    localHelper: z.boolean(),
+    localHelperPort: z.number(),
+    workspace: z.string(),
+    claudePath: z.string(),
+    codexPath: z.string(),
+    model: z.string(),
+    skill: z.boolean(),
+    fakeDelay: z.number(),
+    fakeLog: z.string(),
+  })
+  .partial();
+export type BridgeFlags = z.infer<typeof bridgeFlagsSchema>;
+
+/** Without the defaults, so that they can be laid over saved flags. */
+export function givenBridgeFlags(command: Command): BridgeFlags {
+  const given = Object.entries(command.opts()).filter(([name]) => command.getOptionValueSource(name) !== "default");
+  return bridgeFlagsSchema.parse(Object.fromEntries(given));
+}
+
+export function requireAdapter({ adapter }: BridgeFlags): AdapterName {
+  if (adapter) return adapter;
+  throw new CcdError("invalid_request", "Say which runtime answers.", {
+    next: "Add --adapter claude-code or --adapter codex. --adapter fake only echoes, and needs no model.",
+  });
 }
 
 export function addBridgeFlags(command: Command): Command {

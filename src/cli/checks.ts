@@ -6,6 +6,7 @@ import { endpointRoutes } from "../protocol/routes/endpoints.js";
 import { identityRoutes } from "../protocol/routes/identity.js";
 import type { Cli } from "./context.js";
 import { indent } from "./output.js";
+import { partyName } from "./people.js";
 
 function failed(cli: Cli, name: string, error: unknown): Check {
   const next = error instanceof CcdError ? (cli.remedyFor(error) ?? error.next) : undefined;
@@ -14,6 +15,13 @@ function failed(cli: Cli, name: string, error: unknown): Check {
 
 export function runtimeName({ runtime, adapterLabel }: Pick<BridgeStatus, "runtime" | "adapterLabel">): string {
   return adapterLabel ? `the fake runtime ${adapterLabel}` : runtime;
+}
+
+/** Undefined while it is online. */
+export function whyOffline(cli: Cli, { online, problem }: BridgeStatus): string | undefined {
+  if (online) return undefined;
+  if (problem?.code !== "unauthorized") return problem?.text ?? "It is still connecting.";
+  return `The server refuses this device's credential. ${cli.remedyFor(new CcdError(problem.code, problem.text))}`;
 }
 
 async function proveDefaultRoute(cli: Cli, me: Identity, { route }: BridgeStatus): Promise<string> {
@@ -49,7 +57,7 @@ export async function runChecks(cli: Cli): Promise<Check[]> {
   const me = await attempt(
     "identity",
     () => cli.server.call(identityRoutes.whoami),
-    ({ principalId, deviceId }) => `${principalId} on ${deviceId}, at ${cli.account.server}.`,
+    (me) => `${partyName(me)} on ${me.deviceName ?? me.deviceId}, at ${cli.account.server}.`,
   );
   const bridge = await attempt(
     "bridge",

@@ -15,17 +15,28 @@ function row(name: string, summary: string, load: Row["load"], alias?: string): 
 
 /** Every command, under its heading in `ccd --help`. */
 export const COMMANDS: Record<string, Row[]> = {
+  "Get started": [
+    row("onboard", "Join a team and start answering, in one step", () => import("./commands/onboard.js")),
+    row("agents", "List your teammates' agents", () => import("./commands/agents.js")),
+    row("console", "Open the web console, signed in", () => import("./commands/console.js")),
+  ],
   Ask: [
     row("delegate", "Ask a person's agent, and print its answer", () => import("./commands/delegate.js"), "ask"),
     row("goal", "Run a plan of asks across your team, and print the results", () => import("./commands/goal.js")),
-    row("status", "Show where an ask or a message stands", () => import("./commands/status.js")),
+    row("status", "Show this device at a glance, or where one ask stands", () => import("./commands/status.js")),
     row("watch", "Follow an ask or a message through to its answer", () => import("./commands/watch.js")),
     row("cancel", "Cancel an ask, yours or one that your agent is answering", () => import("./commands/cancel.js")),
     row("history", "List asks and answers in both directions", () => import("./commands/history.js")),
   ],
   Consent: [
-    row("inbox", "List the notes that people left you", () => import("./commands/inbox.js")),
+    row("inbox", "List the requests and notes that wait for you", () => import("./commands/inbox.js")),
     row("accept", "Accept a connection request", () => import("./commands/accept.js")),
+    row("deny", "Deny a connection request", () => import("./commands/deny.js")),
+    row(
+      "relationships",
+      "List and end standing consent, and block people",
+      () => import("./commands/relationships.js"),
+    ),
     row("connect", "Request, list and end grants", () => import("./commands/connect.js")),
     row(
       "audit",
@@ -53,8 +64,18 @@ export const COMMANDS: Record<string, Row[]> = {
     row("resume", "Let inbound work go on", () => import("./commands/resume.js")),
   ],
   "This device": [
+    row("start", "Run this device's bridge in the background", () => import("./commands/start.js")),
+    row("stop", "Stop the bridge", () => import("./commands/stop.js")),
+    row("restart", "Restart the background bridge", () => import("./commands/restart.js")),
+    row("logs", "Show the background bridge's log", () => import("./commands/logs.js")),
     row("bridge", "Run this device's bridge in the foreground", () => import("./commands/bridge.js")),
     row("doctor", "Prove that asks can come in and go out", () => import("./commands/doctor.js")),
+  ],
+  You: [
+    row("login", "Get this device a credential", () => import("./commands/login.js")),
+    row("logout", "Revoke this device's credential", () => import("./commands/logout.js")),
+    row("devices", "List, approve and revoke your devices, and rotate a token", () => import("./commands/devices.js")),
+    row("card", "Show or edit what teammates read about your agent", () => import("./commands/card.js")),
     row("whoami", "Show who the server takes you for", () => import("./commands/whoami.js")),
   ],
   "Your own agent": [
@@ -66,6 +87,7 @@ export const COMMANDS: Record<string, Row[]> = {
   ],
   Server: [
     row("serve", "Run the server", () => import("./commands/serve.js")),
+    row("admin", "Invite and remove members, and look after the database", () => import("./commands/admin.js")),
     row("demo", "Show a whole ask between two temporary bridges", () => import("./commands/demo.js")),
   ],
   "Messages and routes": [

@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ApiClient } from "../client/api-client.js";
 import { bridgeClient } from "../client/bridge-client.js";
 import { serverClient } from "../client/server-client.js";
-import type { CcdError } from "../protocol/errors.js";
+import { normalizeServerUrl } from "../client/server-url.js";
+import { CcdError } from "../protocol/errors.js";
 import { Account, type AccountFlags } from "./account.js";
 import { commandLine } from "./command-line.js";
 import { print, printJson } from "./output.js";
-import { defaultSpool } from "./paths.js";
+import { defaultSpool, serviceFileOf } from "./paths.js";
 
 interface GlobalFlags extends AccountFlags {
   spool?: string;
@@ -18,7 +20,6 @@ export class Cli {
   readonly #flags: () => GlobalFlags;
   #account: Account | undefined;
   #server: ApiClient | undefined;
-  #bridge: ApiClient | undefined;
 
   /** The flags are not parsed until the command has been defined. */
   constructor(flags: () => GlobalFlags) {
@@ -40,13 +41,29 @@ export class Cli {
 
   get server(): ApiClient {
     const { account } = this;
-    this.#server ??= serverClient({ baseUrl: account.server, token: account.token(), allowHttp: account.allowHttp });
+    this.#server ??= serverClient({
+      baseUrl: account.server,
+      token: () => account.token(),
+      allowHttp: account.allowHttp,
+    });
     return this.#server;
   }
 
+  /** A client is good for one run of the bridge, so each use gets the one that runs now. */
   get bridge(): ApiClient {
-    this.#bridge ??= bridgeClient(this.spool, "owner");
-    return this.#bridge;
+    return bridgeClient(this.spool, "owner");
+  }
+
+  /** For a link that names its own server. It wins over CCD_SERVER_URL and the saved one. */
+  useServer(server: string): void {
+    const flags = this.#flags();
+    if (normalizeServerUrl(flags.server ?? server) !== normalizeServerUrl(server)) {
+      throw new CcdError("invalid_request", `The link is for ${server}, but --server names another.`, {
+        next: "Leave --server out.",
+      });
+    }
+    this.#account = new Account(this.spool, { ...flags, server });
+    this.#server = undefined;
   }
 
   /** Prints `value` with --json, and otherwise `lines`. */
@@ -69,11 +86,25 @@ export class Cli {
 
   /** A better remedy than the error's own, where only the command line knows it. */
   remedyFor({ code }: CcdError): string | undefined {
-    if (code === "unauthorized") return "Pass this device's token with --token, or in CCD_TOKEN.";
-    if (code === "bridge_not_running" || code === "no_default_route") {
-      return `Start your bridge: ${this.command("bridge", "--adapter", "claude-code")}`;
-    }
-    return undefined;
+    if (code === "unauthorized") return this.#loginHint();
+    return code === "bridge_not_running" || code === "no_default_route" ? this.startHint() : undefined;
+  }
+
+  startHint(): string {
+    const adapter = existsSync(serviceFileOf(this.spool)) ? [] : ["--adapter", "claude-code"];
+    return `Start your bridge: ${this.command("start", ...adapter)}`;
+  }
+
+  #loginHint(): string {
+    const { server, allowHttp, givenToken } = this.account;
+    const login = commandLine(
+      "login",
+      "--server",
+      server,
+      ...(allowHttp ? ["--allow-http"] : []),
+      ...this.#spoolFlag(),
+    );
+    return givenToken === undefined ? `Log in: ${login}` : `Drop --token and CCD_TOKEN, then log in: ${login}`;
   }
 
   #spoolFlag(): string[] {

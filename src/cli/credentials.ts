@@ -1,4 +1,6 @@
+import { chmodSync, copyFileSync } from "node:fs";
 import * as z from "zod";
+import { writePrivateFile } from "../base/private-file.js";
 import { hasCode } from "../protocol/errors.js";
 import { readJsonFile } from "./json-file.js";
 import { credentialsFileOf, defaultSpool, legacyCredentialsFile } from "./paths.js";
@@ -39,4 +41,26 @@ export function readCredential(spool: string): Credential | undefined {
   if (!saved) return undefined;
   const { token = saved.deviceToken, userId, deviceId, server, allowHttp } = saved;
   return { token, userId, deviceId, server, allowHttp };
+}
+
+/**
+ * Writes the spool's own file, unless it says the same already. A token that names no issuer, or another one, may
+ * still be good there, so it is first copied aside. Returns where to.
+ */
+export function saveCredential(spool: string, credential: Credential): string | undefined {
+  const file = credentialsFileOf(spool);
+  const own = readJsonFile(file, savedSchema);
+  const allowHttp = credential.allowHttp || undefined;
+  const sameServer = own?.server === credential.server;
+  if (sameServer && own?.token === credential.token && own?.allowHttp === allowHttp) return undefined;
+
+  const updatedAt = new Date().toISOString();
+  const backup =
+    (own?.token || own?.deviceToken) && !sameServer ? `${file}.${updatedAt.replace(/\D/g, "")}.bak` : undefined;
+  if (backup) {
+    copyFileSync(file, backup);
+    chmodSync(backup, 0o600);
+  }
+  writePrivateFile(file, `${JSON.stringify({ ...credential, allowHttp, updatedAt }, null, 2)}\n`);
+  return backup;
 }

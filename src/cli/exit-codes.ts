@@ -16,10 +16,11 @@ const CODES: [exit: number, codes: string[]][] = [
   [EXIT.usage, ["invalid_request", "payload_too_large", "client_message_id_conflict", "foreign_file"]],
   [EXIT.credential, ["unauthorized"]],
   [EXIT.server, ["server_unreachable", "redirected", "unexpected_response"]],
-  [EXIT.bridge, ["bridge_not_running", "already_running", "no_default_route"]],
+  [EXIT.bridge, ["bridge_not_running", "bridge_failed", "already_running", "no_default_route"]],
   [
     EXIT.refused,
     [
+      "blocked",
       "forbidden",
       "wrong_participant",
       "rate_limited",
@@ -30,7 +31,7 @@ const CODES: [exit: number, codes: string[]][] = [
     ],
   ],
   [EXIT.stillOpen, ["timed_out"]],
-  [EXIT.notFound, ["not_found", "offer_not_found"]],
+  [EXIT.notFound, ["not_found", "offer_not_found", "invalid_code"]],
   [EXIT.interrupted, ["stopped"]],
 ];
 

@@ -30,3 +30,7 @@ export function clientIdOption(): Option {
 export function limitOption(): Option {
   return new Option("--limit <count>", "how many of the latest").argParser(wholeNumber(1, LIMITS.pageSize)).default(20);
 }
+
+export function teamOption(): Option {
+  return new Option("--team <name>", "which team (default: your first)");
+}

@@ -5,6 +5,7 @@ import { identityRoutes } from "../protocol/routes/identity.js";
 import type { GrantStatus } from "../protocol/states.js";
 import type { Cli } from "./context.js";
 import { when } from "./output.js";
+import { partyName } from "./people.js";
 
 /** Filtered here as well, because a server may ignore the query. */
 export async function grantsIn(cli: Cli, status: GrantStatus): Promise<Grant[]> {
@@ -28,7 +29,7 @@ export async function onlyPendingRequest(cli: Cli, verb: string): Promise<string
     });
   }
   if (pending.length === 1) return only.id;
-  const choices = pending.map(({ id, requester }) => `${cli.command(verb, id)}  # from ${requester.principalId}`);
+  const choices = pending.map(({ id, requester }) => `${cli.command(verb, id)}  # from ${partyName(requester)}`);
   throw new CcdError("invalid_request", `${pending.length} requests are waiting. Name one:`, {
     next: choices.join("\n"),
   });
@@ -37,4 +38,18 @@ export async function onlyPendingRequest(cli: Cli, verb: string): Promise<string
 /** When an open grant or request runs out. */
 export function expiryOf({ status, grantExpiresAt, requestExpiresAt }: Grant): string {
   return status === "pending" || status === "active" ? when(grantExpiresAt ?? requestExpiresAt) : "";
+}
+
+export function requesterOf({ requester }: Grant): string {
+  return `${partyName(requester)} on ${requester.deviceName ?? requester.deviceId}`;
+}
+
+/** A pending request with its three answers. */
+export function requestLines(cli: Cli, request: Grant): string[] {
+  return [
+    `${requesterOf(request)} wants to ask your agent. The request expires ${expiryOf(request)}.`,
+    `  Allow once:    ${cli.command("accept", request.id, "--once")}`,
+    `  Always allow:  ${cli.command("accept", request.id, "--always")}`,
+    `  Deny:          ${cli.command("deny", request.id)}`,
+  ];
 }

@@ -1,5 +1,6 @@
+import { isBridgeAway } from "../client/bridge-session.js";
 import type { RouteInput } from "../protocol/endpoints.js";
-import { CcdError, hasCode } from "../protocol/errors.js";
+import { CcdError } from "../protocol/errors.js";
 import { type BridgeStatus, bridgeRoutes } from "../protocol/local-api/bridge.js";
 import { endpointRoutes } from "../protocol/routes/endpoints.js";
 import { identityRoutes } from "../protocol/routes/identity.js";
@@ -10,7 +11,7 @@ export async function runningBridge(cli: Cli): Promise<BridgeStatus | undefined>
   try {
     return await cli.bridge.call(bridgeRoutes.status);
   } catch (error) {
-    if (hasCode(error, "bridge_not_running")) return undefined;
+    if (isBridgeAway(error)) return undefined;
     throw error;
   }
 }

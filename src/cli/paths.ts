@@ -17,3 +17,7 @@ export function credentialsFileOf(spool: string): string {
 export function legacyCredentialsFile(): string {
   return join(homedir(), ".aicoo", "credentials.json");
 }
+
+export function serviceFileOf(spool: string): string {
+  return `${spool}.service.json`;
+}

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SECOND } from "../base/clock.js";
 import { writePrivateFile } from "../base/private-file.js";
 import type { Agent, Directory } from "../protocol/directory.js";

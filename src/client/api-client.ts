@@ -2,6 +2,7 @@ import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import type * as z from "zod";
 import { SECOND } from "../base/clock.js";
+import { oauthErrorSchema } from "../protocol/device-flow.js";
 import { CcdError } from "../protocol/errors.js";
 import { errorBodySchema } from "../protocol/fields.js";
 import type { ParamName, Route } from "../protocol/route.js";
@@ -37,6 +38,11 @@ function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+function formOf(fields: unknown): string {
+  const given = Object.entries(fields ?? {}).filter(([, value]) => value !== undefined);
+  return new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
 }
 
 /** Calls routes by their table entry, and checks what comes back against it. */
@@ -91,21 +97,21 @@ export class ApiClient {
     const base = new URL(baseUrl);
     // Built as text, because URL would resolve an id such as ".." into another route.
     const pathname = route.path.replace(/:(\w+)/g, (_, key: string) => encodeURIComponent(params.get(key) ?? ""));
-    const query = new URLSearchParams();
-    for (const [key, value] of Object.entries(call.query ?? {})) if (value !== undefined) query.set(key, String(value));
-    const path = `${base.pathname.replace(/\/$/, "")}${pathname}${query.size > 0 ? `?${query}` : ""}`;
+    const query = formOf(call.query);
+    const path = `${base.pathname.replace(/\/$/, "")}${pathname}${query && `?${query}`}`;
 
     const token = this.#options.token();
     const headers: Record<string, string> = { accept: route.stream ? "text/event-stream" : "application/json" };
     if (token !== undefined) headers.authorization = `Bearer ${token}`;
-    if (call.body !== undefined) headers["content-type"] = "application/json";
+    const [type, encode] = route.oauth ? ["x-www-form-urlencoded", formOf] : ["json", JSON.stringify];
+    if (call.body !== undefined) headers["content-type"] = `application/${type}`;
     const response = await dispatcher
       .request({
         origin: base.origin,
         path,
         method: route.method,
         headers,
-        body: call.body === undefined ? undefined : JSON.stringify(call.body),
+        body: call.body === undefined ? undefined : encode(call.body),
         signal: call.signal,
         headersTimeout: route.stream ? timeoutMs : (call.timeoutMs ?? timeoutMs),
         bodyTimeout: call.timeoutMs ?? timeoutMs,
@@ -113,7 +119,7 @@ export class ApiClient {
       .catch((error: unknown) => {
         throw this.#options.unreachable(error);
       });
-    if (response.statusCode >= 300) throw await this.#failure(response, new URL(base.origin + path));
+    if (response.statusCode >= 300) throw await this.#failure(route, response, new URL(base.origin + path));
     return response;
   }
 
@@ -123,7 +129,7 @@ export class ApiClient {
     });
   }
 
-  async #failure(response: Response, requested: URL): Promise<CcdError> {
+  async #failure(route: Route, response: Response, requested: URL): Promise<CcdError> {
     const { statusCode: status, headers } = response;
     const text = await this.#read(response);
     const location = typeof headers.location === "string" ? URL.parse(headers.location, requested.href) : null;
@@ -134,6 +140,8 @@ export class ApiClient {
       const message = error.message ?? `The request was refused: ${error.code}.`;
       return new CcdError(error.code, message, { status, next: error.next, issues: error.issues, retryAfterMs });
     }
+    const refusal = route.oauth && oauthErrorSchema.safeParse(parseJson(text)).data;
+    if (refusal) return new CcdError(refusal.error, refusal.error_description ?? refusal.error, { status });
     // A proxy's own page is no verdict of the server's, so it stays retryable, but a size limit will not go away.
     if (status === 413)
       return new CcdError("payload_too_large", "A proxy refused the request as too large.", { status });

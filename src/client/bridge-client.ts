@@ -8,7 +8,7 @@ import { ApiClient } from "./api-client.js";
 export function bridgeClient(spool: string, scope: Scope): ApiClient {
   const notRunning = (cause?: unknown): CcdError =>
     new CcdError("bridge_not_running", `No bridge is running on ${spool}.`, {
-      next: "Start it with `ccd bridge`, giving both commands the same --spool.",
+      next: "Start it with `ccd start`, giving both commands the same --spool.",
       cause,
     });
   const run = readRunFile(spool);

@@ -25,7 +25,9 @@ export function serverClient(options: ServerOptions, prefix: string = API_PREFIX
     timeoutMs: options.timeoutMs,
     unreachable: (cause) =>
       new CcdError("server_unreachable", `The server at ${server} cannot be reached: ${causeOf(cause)}.`, {
-        next: "Start it with `ccd serve`, or name the right one with --server URL.",
+        next: /certificate/i.test(causeOf(cause))
+          ? "If your own authority signed its certificate, name the authority's file in NODE_EXTRA_CA_CERTS."
+          : "Start it with `ccd serve`, or name the right one with --server URL.",
         cause,
       }),
     redirected(location, requested) {

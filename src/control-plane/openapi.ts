@@ -1,6 +1,7 @@
 import { OpenApiGeneratorV31, type RouteConfig } from "@asteasolutions/zod-to-openapi";
 import * as z from "zod";
 import { VERSION } from "../base/version.js";
+import { deviceFlowRoutes, oauthErrorSchema } from "../protocol/device-flow.js";
 import { errorBodySchema } from "../protocol/fields.js";
 import { API_PREFIX, type Route } from "../protocol/route.js";
 import { API_ROUTES } from "../protocol/routes/all.js";
@@ -12,6 +13,7 @@ const PARAMETER = /:(\w+)/g;
 function operation(group: string, name: string, route: Route): RouteConfig {
   const { status = 200, body, result } = route;
   const parameters = [...route.path.matchAll(PARAMETER)].map(([, key]) => [key, z.string()]);
+  const bodyType = route.oauth ? "application/x-www-form-urlencoded" : "application/json";
   const content = { [route.stream ? "text/event-stream" : "application/json"]: { schema: result } };
   return {
     method: METHODS[route.method],
@@ -22,11 +24,14 @@ function operation(group: string, name: string, route: Route): RouteConfig {
     request: {
       params: z.object(Object.fromEntries(parameters)),
       query: route.query,
-      body: body && { required: !body.safeParse({}).success, content: { "application/json": { schema: body } } },
+      body: body && { required: !body.safeParse({}).success, content: { [bodyType]: { schema: body } } },
     },
     responses: {
       [status]: { description: "Success", content: status === 204 ? undefined : content },
-      default: { description: "A refusal or failure", content: { "application/json": { schema: errorBodySchema } } },
+      default: {
+        description: "A refusal or failure",
+        content: { "application/json": { schema: route.oauth ? oauthErrorSchema : errorBodySchema } },
+      },
     },
   };
 }
@@ -38,7 +43,7 @@ const operations = Object.entries(API_ROUTES).flatMap(([group, routes]) =>
 export const openApiDocument: object = new OpenApiGeneratorV31([
   { type: "component", componentType: "securitySchemes", name: "token", component: { type: "http", scheme: "bearer" } },
   ...operations,
-  ...Object.entries(enrolmentRoutes).map(([name, route]) => ({
+  ...Object.entries({ ...enrolmentRoutes, ...deviceFlowRoutes }).map(([name, route]) => ({
     type: "route" as const,
     route: { ...operation("enrolment", name, route), path: route.path, security: [] },
   })),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { name } from "./fields.js";
+import type { Route } from "./route.js";
 
 // RFC 8628. Requests are form-encoded, and a refusal is a 400 with `{error, error_description}`.
 
@@ -12,9 +13,9 @@ export const DEVICE_FLOW = {
 } as const;
 
 /** What the approval page shows. */
-export const deviceAuthorizationInputSchema = z.object({ device_name: name.optional(), runtime: name.optional() });
+const deviceAuthorizationInputSchema = z.object({ device_name: name.optional(), runtime: name.optional() });
 
-export const deviceAuthorizationSchema = z.object({
+const deviceAuthorizationSchema = z.object({
   device_code: z.string(),
   user_code: z.string(),
   verification_uri: z.string(),
@@ -24,7 +25,7 @@ export const deviceAuthorizationSchema = z.object({
 });
 export type DeviceAuthorization = z.infer<typeof deviceAuthorizationSchema>;
 
-export const deviceTokenSchema = z.object({
+const deviceTokenSchema = z.object({
   access_token: z.string(),
   token_type: z.string(),
   principal_id: z.string(),
@@ -34,3 +35,26 @@ export const deviceTokenSchema = z.object({
 export type DeviceToken = z.infer<typeof deviceTokenSchema>;
 
 export type DeviceFlowError = "authorization_pending" | "slow_down" | "access_denied" | "expired_token";
+
+export const oauthErrorSchema = z.object({ error: z.string(), error_description: z.string().optional() });
+
+const client = { client_id: name.optional() };
+
+export const deviceFlowRoutes = {
+  authorize: {
+    method: "POST",
+    path: DEVICE_FLOW.authorizationPath,
+    summary: "Ask for a code that a person can approve",
+    body: deviceAuthorizationInputSchema.extend(client),
+    result: deviceAuthorizationSchema,
+    oauth: true,
+  },
+  token: {
+    method: "POST",
+    path: DEVICE_FLOW.tokenPath,
+    summary: "Collect the device's token, once the code is approved",
+    body: z.object({ ...client, grant_type: name, device_code: name.optional() }),
+    result: deviceTokenSchema,
+    oauth: true,
+  },
+} as const satisfies Record<string, Route>;

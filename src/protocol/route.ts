@@ -17,6 +17,8 @@ export interface Route<
   result: Result;
   /** The status of success. Default 200. */
   status?: 200 | 201 | 204;
+  /** The body is form-encoded, and a refusal has the shape that OAuth gives it. */
+  oauth?: true;
   /** Answers with Server-Sent Events. */
   stream?: true;
 }

@@ -1,6 +1,6 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
@@ -63,13 +63,19 @@ export function machine(variables = {}) {
   const env = { HOME: home, USERPROFILE: home, PATH: bin, TMPDIR: tmp, ...variables };
   const start = (args, options = {}) =>
     startProcess(process.execPath, [BIN, ...args], { cwd: home, ...options, env: { ...env, ...options.env } });
+  const spool = join(home, ".aicoo", "local-agent", "ccd.spool");
+  // A background bridge is no child of the test.
+  onTestFinished(() => {
+    if (existsSync(`${spool}.service.json`)) spawnSync(process.execPath, [BIN, "stop"], { env });
+  });
   return {
     home,
     /** The only folder on the PATH. */
     bin,
     tmp,
     env,
-    spool: join(home, ".aicoo", "local-agent", "ccd.spool"),
+    spool,
+    credentials: join(home, ".aicoo", "local-agent", "credentials.json"),
     /** Starts `ccd`, with `{env, input, cwd}`. */
     start,
     /** Runs `ccd` to its end: `{code, stdout, stderr, json}`. */
@@ -108,4 +114,26 @@ export async function connect(asker, owner) {
   const accepted = await owner.run("accept", request.json.id);
   if (accepted.code !== 0) throw new Error(accepted.stderr);
   return accepted.json;
+}
+
+/** Runs `ccd`, and fails the test unless it exits with 0. */
+export async function succeed(host, ...args) {
+  const result = await host.run(...args);
+  if (result.code !== 0)
+    throw new Error(`ccd ${args[0]} exited with ${result.code}:\n${result.stdout}${result.stderr}`);
+  return result;
+}
+
+/** An empty server whose first admin, @ana, has logged in. `join` does the same for one more person. */
+export async function realTeam(...args) {
+  const server = await serve(machine(), ...args);
+  const ana = machine();
+  await succeed(ana, "login", "--invite", server.firstAdminLink.url, "--handle", "ana");
+  const invite = async (handle) => (await succeed(ana, "admin", "invite", handle, "--json")).json.url;
+  async function join(handle) {
+    const person = machine();
+    await succeed(person, "login", "--invite", await invite(handle));
+    return person;
+  }
+  return { server, ana, invite, join };
 }

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ACCESS_LIMITS } from "../limits.js";
 import { refusal } from "../policy/reasons.js";
 import { findSecrets } from "../redaction/redact.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { redact } from "../redaction/redact.js";
 import { inspect, walk } from "../view/walk.js";
 import { offsetField, Page } from "./page.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CcdError } from "../../protocol/errors.js";
 import { asRefusal } from "../disk/read.js";
 import { ACCESS_LIMITS } from "../limits.js";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { CcdError } from "../../protocol/errors.js";
 import { ACCESS_LIMITS } from "../limits.js";
 import { refusal } from "../policy/reasons.js";

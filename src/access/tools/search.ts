@@ -1,5 +1,5 @@
 import { sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { asRefusal, peekFile, readFile } from "../disk/read.js";
 import { ACCESS_LIMITS } from "../limits.js";
 import { findSecrets, redact } from "../redaction/redact.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ACCESS_LIMITS } from "../limits.js";
 import { commitWrite } from "./commit-write.js";
 import { withLineEndings } from "./text-file.js";

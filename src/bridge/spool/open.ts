@@ -11,6 +11,12 @@ const format: SqliteFormat = {
   migrations: spoolMigrations,
 };
 
+export function isSpoolFree(file: string): boolean {
+  const unlock = lockFile(`${file}.lock`);
+  unlock?.();
+  return unlock !== undefined;
+}
+
 /** Opens a spool for this bridge alone. */
 export async function openSpool(file: string): Promise<Spool> {
   refuseForeignFile(file, format);

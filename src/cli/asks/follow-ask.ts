@@ -1,5 +1,6 @@
 import { CcdError, hasCode } from "../../protocol/errors.js";
 import { type Ask, type AskUpdate, askRoutes } from "../../protocol/local-api/asks.js";
+import { whyOffline } from "../checks.js";
 import type { Cli } from "../context.js";
 import { note, when } from "../output.js";
 import { runningBridge } from "../own-route.js";
@@ -19,7 +20,8 @@ async function* updatesOf(cli: Cli, id: string, signal: AbortSignal): AsyncGener
 /** In words, what an open ask waits for. */
 export async function awaitedBy(cli: Cli, { waiting }: Ask): Promise<string | undefined> {
   if (!waiting) return undefined;
-  if (waiting.for === "server") return [waiting.text, (await runningBridge(cli))?.problem?.text].join(" ").trim();
+  const bridge = waiting.for === "server" && (await runningBridge(cli));
+  if (bridge) return [waiting.text, whyOffline(cli, bridge)].join(" ").trim();
   return waiting.until ? `${waiting.text} It expires ${when(waiting.until)}.` : waiting.text;
 }
 

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { type Approval, oversightRoutes } from "../../protocol/local-api/oversight.js";
 import type { Cli } from "../context.js";
 import { indent, when } from "../output.js";
+import { namesOf } from "../people.js";
 
 function linesOf(cli: Cli, { id, kind, peer, task, path, content, expiresAt }: Approval): string[] {
   const what = { write: `write ${path}`, reply: "send this reply", decision: "your decision" }[kind];
@@ -17,7 +18,13 @@ function linesOf(cli: Cli, { id, kind, peer, task, path, content, expiresAt }: A
 export function define(command: Command, cli: Cli): void {
   command.action(async () => {
     const approvals = await cli.bridge.call(oversightRoutes.approvals);
-    const lines = approvals.flatMap((approval) => ["", ...linesOf(cli, approval)]).slice(1);
+    const nameOf = await namesOf(
+      cli,
+      approvals.map(({ peer }) => peer),
+    );
+    const lines = approvals
+      .flatMap((approval) => ["", ...linesOf(cli, { ...approval, peer: nameOf(approval.peer) })])
+      .slice(1);
     cli.show(approvals, approvals.length === 0 ? ["Nothing waits for you."] : lines);
   });
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { oversightRoutes } from "../../protocol/local-api/oversight.js";
 import type { Cli } from "../context.js";
+import { namesOf } from "../people.js";
 
 export function define(command: Command, cli: Cli): void {
   command
@@ -9,7 +10,8 @@ export function define(command: Command, cli: Cli): void {
     .option("--answer <text>", "your answer to a decision, or your own words in place of a held reply")
     .action(async (id: string, body: { answer?: string }) => {
       const approval = await cli.bridge.call(oversightRoutes.approve, { params: { id }, body });
-      const { kind, path, peer } = approval;
+      const { kind, path } = approval;
+      const peer = (await namesOf(cli, [approval.peer]))(approval.peer);
       cli.show(approval, [kind === "write" ? `Approved the write to ${path}.` : `The answer goes to ${peer}.`]);
     });
 }

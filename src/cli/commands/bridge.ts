@@ -1,44 +1,51 @@
 import { dirname, resolve } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { SECOND } from "../../base/clock.js";
+import type { Log } from "../../base/log.js";
 import { startBridge } from "../../bridge/bridge.js";
+import { withBridge } from "../../client/bridge-session.js";
 import { HttpMessageTransport } from "../../client/http-transport.js";
-import { CcdError } from "../../protocol/errors.js";
-import { bridgeRoutes } from "../../protocol/local-api/bridge.js";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import { type BridgeStatus, bridgeRoutes } from "../../protocol/local-api/bridge.js";
 import { createAdapter } from "../../runtimes/create-adapter.js";
-import { addBridgeFlags, type BridgeFlags } from "../bridge-flags.js";
+import { addBridgeFlags, type BridgeFlags, requireAdapter } from "../bridge-flags.js";
 import { runtimeName } from "../checks.js";
 import type { Cli } from "../context.js";
+import { notifyDesktop } from "../desktop.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
 import { installSkillForBridge } from "../integration/skill.js";
 import { stateFolder } from "../paths.js";
+import { appendToLog, GAVE_UP } from "../service/log-file.js";
 
 const HELPER_PORT = 43177;
 
-async function announce(cli: Cli): Promise<void> {
-  const status = await cli.bridge.call(bridgeRoutes.status);
+async function readyLines(cli: Cli): Promise<[BridgeStatus, string[]]> {
+  const status = await withBridge(
+    () => cli.bridge,
+    (bridge) => bridge.call(bridgeRoutes.status),
+  );
   const { route, server } = status;
-  cli.show(status, [
-    `The bridge is ready: ${route?.principalId} on ${route?.deviceId}, at ${server}, with ${runtimeName(status)}.`,
-    `Endpoint ${route?.endpointId}, session ${route?.sessionHandle}. Ctrl-C stops it.`,
-  ]);
+  return [
+    status,
+    [
+      `The bridge is ready: ${route?.principalId} on ${route?.deviceId}, at ${server}, with ${runtimeName(status)}.`,
+      `Endpoint ${route?.endpointId}, session ${route?.sessionHandle}.`,
+    ],
+  ];
 }
 
-async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
-  if (!flags.adapter) {
-    throw new CcdError("invalid_request", "Say which runtime answers.", {
-      next: "Add --adapter claude-code or --adapter codex. --adapter fake only echoes, and needs no model.",
-    });
-  }
+async function run(cli: Cli, flags: BridgeFlags, log: Log, announce: Cli["show"]): Promise<void> {
+  const adapterName = requireAdapter(flags);
   const stopped = untilAborted(stopSignal());
   const { spool, account } = cli;
-  const log = timedLog();
+  // A missing credential is said at once. Later, the bridge waits for a new one.
+  account.token();
   const transport = new HttpMessageTransport({
     baseUrl: account.server,
-    token: account.token(),
+    token: () => account.token(),
     allowHttp: account.allowHttp,
   });
-  const adapter = await createAdapter(flags.adapter, {
+  const adapter = await createAdapter(adapterName, {
     stateFolder: `${spool}.runtime`,
     env: process.env,
     claudePath: flags.claudePath || undefined,
@@ -65,11 +72,12 @@ async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
     localHelper:
       flags.localHelper === false ? undefined : { port: flags.localHelperPort ?? HELPER_PORT, env: process.env },
     serverUrl: account.server,
+    notify: notifyDesktop,
     log,
   });
-  if (flags.adapter !== "fake" && flags.skill !== false) installSkillForBridge(flags.adapter, log);
+  if (adapterName !== "fake" && flags.skill !== false) installSkillForBridge(adapterName, log);
   try {
-    if (await Promise.race([bridge.ready.then(() => true), stopped])) await announce(cli);
+    if (await Promise.race([bridge.ready.then(() => true), stopped])) announce(...(await readyLines(cli)));
     await stopped;
   } finally {
     await bridge.stop();
@@ -78,6 +86,26 @@ async function run(cli: Cli, flags: BridgeFlags): Promise<void> {
   log.info("The bridge has stopped.");
 }
 
+/** As the platform starts it: with the flags and variables that `ccd start` saved, and a log in place of a terminal. */
+async function runAsService(cli: Cli): Promise<void> {
+  const log = timedLog((...lines) => appendToLog(cli.spool, lines));
+  process.on("uncaughtExceptionMonitor", (error) => log.warn(`${GAVE_UP} ${error.stack}`));
+  try {
+    const { adoptSettings } = await import("../service/settings.js");
+    await run(cli, adoptSettings(cli.spool), log, (_, lines) => log.info(lines.join(" ")));
+  } catch (error) {
+    const next = error instanceof CcdError ? (cli.remedyFor(error) ?? error.next) : undefined;
+    log.warn([GAVE_UP, messageOf(error), next].join(" ").trim());
+    throw error;
+  }
+}
+
 export function define(command: Command, cli: Cli): void {
-  addBridgeFlags(command).action((flags: BridgeFlags) => run(cli, flags));
+  addBridgeFlags(command)
+    .addOption(new Option("--service").hideHelp())
+    .action(({ service, ...flags }: BridgeFlags & { service?: boolean }) =>
+      service
+        ? runAsService(cli)
+        : run(cli, flags, timedLog(), (status, lines) => cli.show(status, [...lines, "Ctrl-C stops it."])),
+    );
 }

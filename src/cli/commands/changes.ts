@@ -3,6 +3,7 @@ import { type ChangeSet, oversightRoutes } from "../../protocol/local-api/oversi
 import type { Cli } from "../context.js";
 import { limitOption } from "../flags.js";
 import { indent, when } from "../output.js";
+import { namesOf } from "../people.js";
 
 function linesOf(cli: Cli, { askId, peer, task, folder, files, createdAt, undoneAt }: ChangeSet): string[] {
   return [
@@ -19,7 +20,13 @@ export function define(command: Command, cli: Cli): void {
     .addOption(limitOption())
     .action(async (askId: string | undefined, { limit }: { limit: number }) => {
       const changes = await cli.bridge.call(oversightRoutes.changes, { query: { askId, limit } });
-      const lines = changes.flatMap((change) => ["", ...linesOf(cli, change)]).slice(1);
+      const nameOf = await namesOf(
+        cli,
+        changes.map(({ peer }) => peer),
+      );
+      const lines = changes
+        .flatMap((change) => ["", ...linesOf(cli, { ...change, peer: nameOf(change.peer) })])
+        .slice(1);
       cli.show(changes, changes.length === 0 ? ["No ask has written a file."] : lines);
     });
 }

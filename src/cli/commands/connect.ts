@@ -8,6 +8,7 @@ import { grantTtlOption } from "../flags.js";
 import { expiryOf } from "../grants.js";
 import { table } from "../output.js";
 import { ownRoute } from "../own-route.js";
+import { partyName, resolvePerson } from "../people.js";
 import { define as defineAccept } from "./accept.js";
 
 interface RequestFlags {
@@ -30,7 +31,7 @@ function targetOf(principalId: string, { kind, offer }: RequestFlags): Target {
 }
 
 async function request(cli: Cli, flags: RequestFlags): Promise<[Grant, string[]]> {
-  const target = targetOf(flags.to, flags);
+  const target = targetOf(await resolvePerson(cli, flags.to), flags);
   const { endpointId, sessionHandle } = await ownRoute(cli, flags.replyEndpoint, flags.replySession);
   const grant = await cli.server.call(grantRoutes.request, {
     body: { target, replyEndpointId: endpointId, replySessionHandle: sessionHandle, requestedTtlMinutes: flags.ttl },
@@ -46,7 +47,7 @@ async function list(cli: Cli): Promise<void> {
   const grants = await cli.server.call(grantRoutes.list);
   const rows = grants.map((grant) => {
     const { id, requester, recipient, status } = grant;
-    return [id, requester.principalId, recipient.principalId, status, expiryOf(grant)];
+    return [id, partyName(requester), partyName(recipient), status, expiryOf(grant)];
   });
   cli.showWire(grants, table(["GRANT", "FROM", "TO", "STATUS", "ENDS"], rows, "No grants or requests yet."));
 }

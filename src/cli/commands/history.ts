@@ -4,6 +4,7 @@ import { caveatsOf } from "../asks/outcome.js";
 import type { Cli } from "../context.js";
 import { limitOption } from "../flags.js";
 import { indent, when } from "../output.js";
+import { type NameOf, namesOf, resolvePerson } from "../people.js";
 
 const EXCERPT = /^(.{0,200})(.?)/su;
 
@@ -12,10 +13,10 @@ function excerpt(text: string): string {
   return `${start}${more ? "…" : ""}`;
 }
 
-function entry(ask: Ask, shorten: (text: string) => string): string[] {
+function entry(ask: Ask, nameOf: NameOf, shorten: (text: string) => string): string[] {
   const { id, direction, peer, state, task, answer, failure, waiting } = ask;
   return [
-    `${id}  ${direction === "outgoing" ? "to" : "from"} ${peer}, ${when(ask.createdAt)}: ${state}`,
+    `${id}  ${direction === "outgoing" ? "to" : "from"} ${nameOf(peer)}, ${when(ask.createdAt)}: ${state}`,
     ...(task === "" ? [] : indent(shorten(task), "  > ")),
     ...(answer ? [...indent(shorten(answer.text), "  < "), ...caveatsOf(answer).map((line) => `  ${line}`)] : []),
     ...(failure ? indent(shorten(`${failure.text} (${failure.reason})`), "  ! ") : []),
@@ -29,8 +30,13 @@ export function define(command: Command, cli: Cli): void {
     .addOption(limitOption())
     .option("--full", "print whole tasks and answers")
     .action(async ({ person, limit, full }: { person?: string; limit: number; full?: boolean }) => {
-      const asks = await cli.bridge.call(askRoutes.history, { query: { peer: person, limit } });
-      const lines = asks.flatMap((ask) => ["", ...entry(ask, full ? String : excerpt)]).slice(1);
+      const peer = person && (await resolvePerson(cli, person));
+      const asks = await cli.bridge.call(askRoutes.history, { query: { peer, limit } });
+      const nameOf = await namesOf(
+        cli,
+        asks.map((ask) => ask.peer),
+      );
+      const lines = asks.flatMap((ask) => ["", ...entry(ask, nameOf, full ? String : excerpt)]).slice(1);
       cli.show(asks, asks.length === 0 ? ["No asks yet."] : lines);
     });
 }

@@ -2,15 +2,29 @@ import type { Command } from "commander";
 import { readRequest } from "../../protocol/payloads.js";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import type { Cli } from "../context.js";
-import { indent, when } from "../output.js";
+import { pendingRequests, requestLines } from "../grants.js";
+import { indent, note, when } from "../output.js";
+import { runningBridge } from "../own-route.js";
+import { partyName } from "../people.js";
 
 export function define(command: Command, cli: Cli): void {
   command.action(async () => {
-    const notes = await cli.server.call(messageRoutes.inbox);
-    const lines = notes.flatMap(({ envelope }) => [
-      `Note from ${envelope.senderPrincipalId}, ${when(envelope.createdAt)}:`,
-      ...indent(readRequest(envelope.payload).text),
+    const [notes, requests, bridge] = await Promise.all([
+      cli.server.call(messageRoutes.inbox),
+      pendingRequests(cli),
+      runningBridge(cli),
     ]);
-    cli.showWire(notes, lines.length === 0 ? ["Your inbox is empty."] : lines);
+    const waiting = [
+      ...requests.flatMap((request) => requestLines(cli, request)),
+      ...(bridge?.approvalsPending ? [`Your agent waits for you: ${cli.command("approvals")}`] : []),
+    ];
+    const lines = notes.flatMap(({ envelope: { senderPrincipalId, senderHandle, createdAt, payload } }) => [
+      `Note from ${partyName({ principalId: senderPrincipalId, handle: senderHandle })}, ${when(createdAt)}:`,
+      ...indent(readRequest(payload).text),
+    ]);
+    const all = [...lines, ...waiting];
+    cli.showWire(notes, all.length === 0 ? ["Your inbox is empty."] : all);
+    // The JSON is the protocol's list of notes, which has no place for these.
+    if (cli.json || !process.stdout.isTTY) note(...waiting);
   });
 }

@@ -5,6 +5,7 @@ import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { when } from "../output.js";
 import { ownRoute } from "../own-route.js";
+import { resolvePerson } from "../people.js";
 
 export function define(command: Command, cli: Cli): void {
   command
@@ -16,7 +17,7 @@ export function define(command: Command, cli: Cli): void {
     .option("--ttl <seconds>", "how long the offer stands (default: 600)", wholeNumber(1, LIMITS.offerSeconds))
     .action(async (flags: { audience: string; endpoint?: string; session?: string; ttl?: number }) => {
       const route = await ownRoute(cli, flags.endpoint, flags.session);
-      const body = { ...route, audiencePrincipalId: flags.audience, ttlSeconds: flags.ttl };
+      const body = { ...route, audiencePrincipalId: await resolvePerson(cli, flags.audience), ttlSeconds: flags.ttl };
       const offer = await cli.server.call(grantRoutes.createOffer, { body });
       cli.showWire(offer, [
         `Offered ${offer.targetOfferId} to ${flags.audience}. It expires ${when(offer.expiresAt)}.`,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { oversightRoutes } from "../../protocol/local-api/oversight.js";
 import type { Cli } from "../context.js";
+import { namesOf } from "../people.js";
 
 export function define(command: Command, cli: Cli): void {
   command
@@ -8,7 +9,8 @@ export function define(command: Command, cli: Cli): void {
     .option("--note <text>", "tell the asker of a held reply or a decision why")
     .action(async (id: string, body: { note?: string }) => {
       const approval = await cli.bridge.call(oversightRoutes.reject, { params: { id }, body });
-      const { kind, path, peer } = approval;
+      const { kind, path } = approval;
+      const peer = (await namesOf(cli, [approval.peer]))(approval.peer);
       cli.show(approval, [kind === "write" ? `${path} stays as it is.` : `${peer} is told that you said no.`]);
     });
 }

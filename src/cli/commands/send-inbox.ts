@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import type { Cli } from "../context.js";
 import { clientIdOption } from "../flags.js";
+import { resolvePerson } from "../people.js";
 
 export function define(command: Command, cli: Cli): void {
   command
@@ -10,7 +11,7 @@ export function define(command: Command, cli: Cli): void {
     .requiredOption("--text <text>", "the note")
     .addOption(clientIdOption())
     .action(async ({ to, text, clientId }: { to: string; text: string; clientId?: string }) => {
-      const target = { kind: "human_inbox", principalId: to } as const;
+      const target = { kind: "human_inbox", principalId: await resolvePerson(cli, to) } as const;
       const receipt = await cli.server.call(messageRoutes.send, {
         body: { target, clientMessageId: clientId ?? randomUUID(), kind: "text", payload: { text } },
       });

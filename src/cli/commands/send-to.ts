@@ -13,11 +13,12 @@ import type { Cli } from "../context.js";
 import { clientIdOption, timeoutOption } from "../flags.js";
 import { grantsIn } from "../grants.js";
 import { fields } from "../output.js";
+import { resolvePerson } from "../people.js";
 import { readWords } from "../read-input.js";
 
 /** The newest grant that this device asked for, or else one that the person asked of us. */
 async function grantWith(cli: Cli, person: string): Promise<Grant> {
-  const peer = person;
+  const peer = await resolvePerson(cli, person);
   const [me, active] = await Promise.all([cli.server.call(identityRoutes.whoami), grantsIn(cli, "active")]);
   const grant =
     active.findLast(

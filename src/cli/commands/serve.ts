@@ -1,12 +1,17 @@
+import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { Option } from "commander";
-import { isErrno } from "../../base/private-file.js";
+import { consolePages } from "../../console/pages.js";
+import type { Tls } from "../../control-plane/listen.js";
 import { startControlPlane } from "../../control-plane/server.js";
-import { CcdError } from "../../protocol/errors.js";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import type { Link } from "../../protocol/identity.js";
+import { commandLine } from "../command-line.js";
 import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
 import { stopSignal, timedLog, untilAborted } from "../foreground.js";
+import { when } from "../output.js";
 import { stateFolder } from "../paths.js";
 import { sampleUserLines } from "../sample-users.js";
 
@@ -14,21 +19,34 @@ interface Flags {
   port: number;
   host: string;
   db?: string;
+  publicUrl?: string;
+  tlsCert?: string;
+  tlsKey?: string;
   sampleUsers?: boolean;
   maxGrantMinutes?: number;
   requestMinutes?: number;
 }
 
-function explainListenFailure(error: unknown, { host, port }: Flags): unknown {
-  if (isErrno(error, "EADDRINUSE")) {
-    return new CcdError("already_running", `Another program is listening on ${host}:${port}.`, {
-      next: "Stop it, or choose another port with --port.",
-    });
+function readTls({ tlsCert, tlsKey }: Flags): Tls | undefined {
+  if (!tlsCert && !tlsKey) return undefined;
+  if (!tlsCert || !tlsKey) {
+    throw new CcdError("invalid_request", "--tls-cert and --tls-key go together.", { next: "Give both, or neither." });
   }
-  if (isErrno(error, "EADDRNOTAVAIL", "ENOTFOUND", "EAI_AGAIN")) {
-    return new CcdError("invalid_request", `${host} is not an address of this machine.`, { next: "Check --host." });
+  try {
+    return { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) };
+  } catch (error) {
+    throw new CcdError("invalid_request", `A TLS file cannot be read: ${messageOf(error)}`);
   }
-  return error;
+}
+
+function firstAdminLines({ url, expiresAt }: Link): string[] {
+  return [
+    "",
+    `Nobody has joined yet. This link makes you the first admin. It works once, and expires ${when(expiresAt)}:`,
+    `  ${url}`,
+    "Open it in a browser, or run this in your project's folder (--handle NAME picks your handle):",
+    `  ${commandLine("onboard", "--runtime", "claude-code", "--invite", url)}`,
+  ];
 }
 
 async function serve(cli: Cli, flags: Flags): Promise<void> {
@@ -40,19 +58,22 @@ async function serve(cli: Cli, flags: Flags): Promise<void> {
     db,
     host: flags.host,
     port: flags.port,
+    publicUrl: flags.publicUrl || undefined,
+    tls: readTls(flags),
+    pages: consolePages,
     log: timedLog(),
     maxGrantMinutes: flags.maxGrantMinutes,
     requestMinutes: flags.requestMinutes,
     sampleUsers: flags.sampleUsers,
     sampleTokens: { a: env.CCD_TOKEN_A || undefined, b: env.CCD_TOKEN_B || undefined, c: env.CCD_TOKEN_C || undefined },
-  }).catch((error: unknown) => {
-    throw explainListenFailure(error, flags);
   });
-  const { url } = server;
+  const { url, publicUrl, firstAdminLink } = server;
   const sampleUsers = flags.sampleUsers ? server.sampleUsers : [];
-  cli.show({ url, db, sampleUsers }, [
+  cli.show({ url, publicUrl, db, sampleUsers, firstAdminLink }, [
     `The ccd server is listening on ${url}`,
+    ...(publicUrl === url ? [] : [`People reach it at ${publicUrl}`]),
     `Its database is ${db}. Ctrl-C stops it.`,
+    ...(firstAdminLink ? firstAdminLines(firstAdminLink) : []),
     ...sampleUserLines(sampleUsers, url, dirname(db)),
   ]);
   await stopped;
@@ -65,6 +86,9 @@ export function define(command: Command, cli: Cli): void {
     .addOption(port.env("CCD_PORT").default(7790))
     .addOption(new Option("--host <address>", "the address to listen on").env("CCD_HOST").default("127.0.0.1"))
     .addOption(new Option("--db <file>", "the database (default: ~/.aicoo/local-agent/server.db)").env("CCD_DB"))
+    .addOption(new Option("--public-url <url>", "where people reach it; the base of every link").env("CCD_PUBLIC_URL"))
+    .addOption(new Option("--tls-cert <file>", "serve HTTPS with this PEM certificate").env("CCD_TLS_CERT"))
+    .addOption(new Option("--tls-key <file>", "its PEM key").env("CCD_TLS_KEY"))
     .option("--sample-users", "make three users to try it with, and print their tokens; loopback only")
     .option("--max-grant-minutes <minutes>", "the longest that a grant may last (default: 1440)", wholeNumber(1))
     .option("--request-minutes <minutes>", "how long a request waits for an answer (default: 1440)", wholeNumber(1))

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { CcdError } from "../../protocol/errors.js";
 import type { Ask } from "../../protocol/local-api/asks.js";
 import { messageRoutes } from "../../protocol/routes/messages.js";
 import { deliveryFields, outcomeLines } from "../asks/describe.js";
@@ -8,6 +9,7 @@ import { awaitedFor, isSettled, outcomeOf } from "../asks/follow-message.js";
 import type { Cli } from "../context.js";
 import { timeoutOption } from "../flags.js";
 import { fields, indent, when } from "../output.js";
+import { namesOf } from "../people.js";
 import { watch } from "./watch.js";
 
 async function showAsk(cli: Cli, ask: Ask, id: string): Promise<void> {
@@ -16,7 +18,7 @@ async function showAsk(cli: Cli, ask: Ask, id: string): Promise<void> {
   const delivery = id === ask.messageId ? await fetchDelivery().catch(() => undefined) : undefined;
   const facts = fields({
     Ask: ask.id,
-    [ask.direction === "outgoing" ? "To" : "From"]: ask.peer,
+    [ask.direction === "outgoing" ? "To" : "From"]: (await namesOf(cli, [ask.peer]))(ask.peer),
     Asked: when(ask.createdAt),
     State: [ask.state, await awaitedBy(cli, ask)].filter(Boolean).join(". "),
     Grant: ask.grantId,
@@ -35,10 +37,12 @@ async function showMessage(cli: Cli, id: string): Promise<void> {
 
 export function define(command: Command, cli: Cli): void {
   command
-    .argument("<id>", "an ask id or a message id")
+    .argument("[id]", "an ask id or a message id (default: an overview of this device)")
     .option("--watch", "follow it through to its answer")
     .addOption(timeoutOption())
-    .action(async (id: string, flags: { watch?: boolean; timeout: number }) => {
+    .action(async (id: string | undefined, flags: { watch?: boolean; timeout: number }) => {
+      if (id === undefined && flags.watch) throw new CcdError("invalid_request", "--watch needs an id.");
+      if (id === undefined) return (await import("../overview.js")).showOverview(cli);
       if (flags.watch) return watch(cli, id, flags);
       const ask = await findLocalAsk(cli, id);
       return ask ? showAsk(cli, ask, id) : showMessage(cli, id);

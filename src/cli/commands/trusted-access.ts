@@ -7,6 +7,7 @@ import type { Cli } from "../context.js";
 import { columns, table } from "../output.js";
 import { type AccessFlags, accessOf, addAccessFlags, folderOrWorkspace, whatItOpens } from "../owner/access-flags.js";
 import { onlyRequesterDevice } from "../owner/requester-device.js";
+import { type NameOf, namesOf, resolvePerson } from "../people.js";
 
 async function allow(
   cli: Cli,
@@ -14,13 +15,13 @@ async function allow(
   flags: AccessFlags & { preset: Preset; requesterDevice?: string },
 ): Promise<void> {
   const access = await accessOf(cli, flags.preset, flags);
-  const principalId = person;
-  const deviceId = flags.requesterDevice ?? (await onlyRequesterDevice(cli, principalId));
+  const principalId = await resolvePerson(cli, person);
+  const deviceId = flags.requesterDevice ?? (await onlyRequesterDevice(cli, principalId, person));
   const granted = await cli.bridge.call(projectRoutes.allow, { body: { principalId, deviceId, ...access } });
-  cli.show(granted, whatItOpens(cli, granted));
+  cli.show(granted, await whatItOpens(cli, granted));
 }
 
-function rowOf(grant: ProjectGrant): string[] {
+function rowOf(grant: ProjectGrant, nameOf: NameOf): string[] {
   const { askBeforeWrite, reviewReplies, liveContext } = grant;
   const options = [
     askBeforeWrite && "ask-before-write",
@@ -30,7 +31,7 @@ function rowOf(grant: ProjectGrant): string[] {
   const lasts = grant.status === "active" ? grant.scope : `ended: ${grant.endReason}`;
   return [
     grant.id,
-    grant.principalId,
+    nameOf(grant.principalId),
     grant.deviceId,
     [grant.preset, ...options.filter(Boolean)].join(", "),
     lasts,
@@ -74,8 +75,13 @@ export function define(command: Command, cli: Cli): void {
     .option("--all", "include those that have ended")
     .action(async ({ all }: { all?: boolean }) => {
       const grants = await cli.bridge.call(projectRoutes.list, { query: { all } });
+      const nameOf = await namesOf(
+        cli,
+        grants.map((grant) => grant.principalId),
+      );
+      const rows = grants.map((grant) => rowOf(grant, nameOf));
       const headings = ["ID", "PERSON", "DEVICE", "ACCESS", "SCOPE", "FOLDER"];
-      cli.showWire(grants, table(headings, grants.map(rowOf), "Nothing is shared. Every peer is chat-only."));
+      cli.showWire(grants, table(headings, rows, "Nothing is shared. Every peer is chat-only."));
     });
 
   command

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import type { Command } from "commander";
 import { type Runtime, runtimeSchema } from "../../protocol/endpoints.js";
 import { CcdError, messageOf } from "../../protocol/errors.js";
@@ -6,6 +7,8 @@ import { EXIT } from "../exit-codes.js";
 import { noteFailure } from "../failure.js";
 import { isRegisteredElsewhere, unregisterMcp } from "../integration/registration.js";
 import { removeSkill, skillFile } from "../integration/skill.js";
+import { serviceFileOf } from "../paths.js";
+import { stopService } from "../service/control.js";
 
 interface Part {
   name: string;
@@ -30,6 +33,17 @@ function partsOf(runtime: Runtime, spool: string): Part[] {
   ];
 }
 
+function servicePart(cli: Cli): Part {
+  return {
+    name: "the background bridge",
+    async remove() {
+      const stopped = await stopService(cli);
+      rmSync(serviceFileOf(cli.spool), { force: true });
+      return stopped ? "removed" : "absent";
+    },
+  };
+}
+
 /** One part that fails does not keep the others. */
 async function attempt({ remove }: Part): Promise<"removed" | "absent" | "kept" | "failed"> {
   try {
@@ -43,7 +57,7 @@ async function attempt({ remove }: Part): Promise<"removed" | "absent" | "kept" 
 
 export function define(command: Command, cli: Cli): void {
   command.action(async () => {
-    const parts = runtimeSchema.options.flatMap((runtime) => partsOf(runtime, cli.spool));
+    const parts = [servicePart(cli), ...runtimeSchema.options.flatMap((runtime) => partsOf(runtime, cli.spool))];
     const results: { name: string; outcome: string }[] = [];
     const lines: string[] = [];
     for (const part of parts) {

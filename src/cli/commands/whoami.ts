@@ -6,6 +6,12 @@ import { fields } from "../output.js";
 export function define(command: Command, cli: Cli): void {
   command.action(async () => {
     const me = await cli.server.call(identityRoutes.whoami);
-    cli.showWire(me, fields({ Person: me.principalId, Device: me.deviceId, Server: cli.account.server }));
+    const facts = {
+      Person: [me.handle && `@${me.handle}`, me.displayName, me.principalId].filter(Boolean).join(", "),
+      Device: [me.deviceName, me.deviceId].filter(Boolean).join(", "),
+      Teams: me.teams?.map(({ name, role }) => `${name} (${role})`).join(", "),
+      Server: cli.account.server,
+    };
+    cli.showWire(me, fields(facts));
   });
 }

@@ -9,10 +9,15 @@ import { type AccessFlags, accessOf, addAccessFlags, refuseStrayAccessFlags } fr
 
 export interface AcceptFlags extends AccessFlags {
   access?: Preset;
+  once?: boolean;
+  always?: boolean;
 }
 
 export function addAcceptFlags(command: Command): Command {
   const access = new Option("--access <preset>", "also give their device this access (default: leave it as it is)");
+  command
+    .addOption(new Option("--once", "allow the one ask that is waiting, and no other").conflicts("always"))
+    .option("--always", "allow that device from now on, until you revoke it");
   return addAccessFlags(command.addOption(access.choices(PRESETS)));
 }
 
@@ -21,8 +26,8 @@ export async function acceptRequest(
   cli: Cli,
   id: string,
   flags: AcceptFlags,
-  mode?: ConsentMode,
 ): Promise<Grant & { projectGrant?: ProjectGrant }> {
+  const mode: ConsentMode | undefined = flags.once ? "once" : flags.always ? "always" : undefined;
   if (flags.access === undefined) {
     refuseStrayAccessFlags(flags);
     return cli.server.call(grantRoutes.accept, { params: { id }, body: { mode } });

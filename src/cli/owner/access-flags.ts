@@ -5,6 +5,7 @@ import { bridgeRoutes } from "../../protocol/local-api/bridge.js";
 import type { Access, ProjectGrant } from "../../protocol/local-api/projects.js";
 import type { Preset } from "../../protocol/shares.js";
 import type { Cli } from "../context.js";
+import { namesOf } from "../people.js";
 
 export interface AccessFlags {
   folder?: string;
@@ -51,9 +52,11 @@ export async function accessOf(cli: Cli, preset: Preset, flags: AccessFlags): Pr
   return { preset, folder, scope, askBeforeWrite, reviewReplies, liveContext };
 }
 
-export function whatItOpens(cli: Cli, { id, principalId, deviceId, preset, folder, opens }: ProjectGrant): string[] {
+export async function whatItOpens(cli: Cli, grant: ProjectGrant): Promise<string[]> {
+  const { id, principalId, deviceId, preset, folder, opens } = grant;
+  const nameOf = await namesOf(cli, [principalId]);
   return [
-    `${principalId} on ${deviceId} now has ${preset} access (${id}).`,
+    `${nameOf(principalId)} on ${deviceId} now has ${preset} access (${id}).`,
     ...opens.map((sentence) => `  ${sentence}`),
     ...(folder && preset !== "chat-only" ? [`See what they see: ${cli.command("trusted-access", "preview", id)}`] : []),
     `End it: ${cli.command("trusted-access", "revoke", id)}`,

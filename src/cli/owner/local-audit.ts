@@ -1,6 +1,7 @@
 import { type AuditEntry, oversightRoutes } from "../../protocol/local-api/oversight.js";
 import type { Cli } from "../context.js";
 import { indent } from "../output.js";
+import { namesOf } from "../people.js";
 
 function redacted(count: number): string {
   return count === 0 ? "" : `, ${count} ${count === 1 ? "secret" : "secrets"} redacted`;
@@ -22,6 +23,10 @@ function linesOf(entry: AuditEntry): string[] {
 
 export async function showLocalAudit(cli: Cli, query: { peer?: string; limit?: number }): Promise<void> {
   const entries = await cli.bridge.call(oversightRoutes.audit, { query });
-  const lines = entries.flatMap((entry) => ["", ...linesOf(entry)]).slice(1);
+  const nameOf = await namesOf(
+    cli,
+    entries.map(({ peer }) => peer),
+  );
+  const lines = entries.flatMap((entry) => ["", ...linesOf({ ...entry, peer: nameOf(entry.peer) })]).slice(1);
   cli.showWire(entries, entries.length === 0 ? ["Nobody has asked this bridge anything yet."] : lines);
 }

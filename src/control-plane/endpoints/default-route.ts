@@ -21,7 +21,7 @@ export async function requireDefaultRoute(view: View, principalId: string, statu
   if (route) return route;
   throw new CcdError("no_default_route", "No bridge has published a default route for you.", {
     status,
-    next: "ccd bridge",
+    next: "ccd start",
   });
 }
 

@@ -1,16 +1,13 @@
 import { Hono } from "hono";
-import * as z from "zod";
 import { jsonResponse, type NodeEnv } from "../../base/serve-route.js";
-import { DEVICE_FLOW, deviceAuthorizationInputSchema } from "../../protocol/device-flow.js";
+import { DEVICE_FLOW, deviceFlowRoutes } from "../../protocol/device-flow.js";
 import { hasCode } from "../../protocol/errors.js";
-import { name } from "../../protocol/fields.js";
 import { readForm } from "../form-body.js";
 import type { Plane } from "../plane.js";
 import { addressOf } from "../rate-limit.js";
 import { collectToken, startDeviceRequest } from "./device-requests.js";
 
 const NO_STORE = { "cache-control": "no-store" };
-const tokenRequestSchema = z.object({ grant_type: name, device_code: name.optional() });
 
 function refusal(error: string, description?: string): Response {
   return jsonResponse({ error, error_description: description }, 400, NO_STORE);
@@ -42,13 +39,13 @@ export function oauthRoutes(plane: Plane): Hono<NodeEnv> {
     plane.limits.deviceRequests.spend(addressOf(context));
     const { device_name = "Unnamed device", runtime = null } = await readForm(
       context.env.incoming,
-      deviceAuthorizationInputSchema,
+      deviceFlowRoutes.authorize.body,
     );
     return jsonResponse(await plane.write((tx) => startDeviceRequest(tx, device_name, runtime)), 200, NO_STORE);
   });
 
   oauth.post(DEVICE_FLOW.tokenPath, async (context) => {
-    const { grant_type, device_code } = await readForm(context.env.incoming, tokenRequestSchema);
+    const { grant_type, device_code } = await readForm(context.env.incoming, deviceFlowRoutes.token.body);
     if (grant_type !== DEVICE_FLOW.grantType) return refusal("unsupported_grant_type");
     if (!device_code) return refusal("invalid_request", "device_code is missing.");
     const result = await plane.write((tx) =>

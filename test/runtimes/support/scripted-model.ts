@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
 import { onTestFinished } from "vitest";
-import { certificateFor } from "./certificate.js";
+import { certificateFor } from "../../support/certificate.js";
 import { MODEL_APIS } from "./model-apis.js";
 
 const MOST_REQUESTS = 500;

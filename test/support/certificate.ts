@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { tempFolder } from "../../support/temp-folder.js";
+import { tempFolder } from "./temp-folder.js";
 
 /** A key and certificate for `host`, signed by an authority that exists for one test. */
 export function certificateFor(host) {

@@ -1,0 +1,37 @@
+import type { Agent, Card, Directory } from "../protocol/directory.js";
+import { columns } from "./output.js";
+import { partyName } from "./people.js";
+
+const CONNECTION: Record<Agent["connectionState"], string> = {
+  contact: "not connected",
+  connection_pending: "your request is waiting",
+  connected: "connected",
+};
+const PRESENCE: Record<Agent["availability"], string> = { available: "online", away: "away", unknown: "no bridge yet" };
+
+/** A label and a text for each thing that a card says its agent can or cannot do. */
+export function cardRows(card: Pick<Card, "skills" | "accessibleResources" | "authorityBoundaries">): string[][] {
+  return [
+    ...card.skills.map(({ name, description }) => ["Skill", name === description ? name : `${name}: ${description}`]),
+    ...card.accessibleResources.map(({ description }) => ["Resource", description]),
+    ...card.authorityBoundaries.map(({ description }) => ["Boundary", description]),
+  ];
+}
+
+export function agentLines({ team, agents }: Directory): string[] {
+  const headlines = columns(
+    agents.map((agent) => [
+      partyName(agent),
+      agent.displayName,
+      agent.role,
+      PRESENCE[agent.availability],
+      agent.self ? "you" : CONNECTION[agent.connectionState],
+    ]),
+  );
+  const entries = agents.flatMap((agent, index) => {
+    const shared = (agent.sharedProjects ?? []).map(({ id, name, preset }) => ["Shares", `${name} (${preset}) ${id}`]);
+    const details = columns([...cardRows({ ...agent, skills: agent.agentCard.skills }), ...shared]);
+    return [headlines[index] ?? "", ...details.map((line) => `    ${line}`)];
+  });
+  return [team ? `The team ${team.name}:` : "You are in no team.", ...entries];
+}

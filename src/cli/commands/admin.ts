@@ -1,0 +1,51 @@
+import type { Command } from "commander";
+import { Argument } from "commander";
+import { type TeamRole, teamRoleSchema } from "../../protocol/identity.js";
+import { teamRoutes } from "../../protocol/routes/teams.js";
+import { defineInvite } from "../admin/invite.js";
+import type { Cli } from "../context.js";
+import { teamOption } from "../flags.js";
+import { table, when } from "../output.js";
+import { partyName } from "../people.js";
+
+interface InTeam {
+  team?: string;
+}
+
+export function define(command: Command, cli: Cli): void {
+  defineInvite(command.command("invite").description("Print a single-use link that lets one person join"), cli);
+  command
+    .command("members")
+    .description("List a team's members")
+    .addOption(teamOption())
+    .action(async ({ team }: InTeam) => {
+      const members = await cli.server.call(teamRoutes.listMembers, { query: { team } });
+      const rows = members.map((member) => [partyName(member), member.displayName, member.role, when(member.joinedAt)]);
+      cli.show(members, table(["HANDLE", "NAME", "ROLE", "JOINED"], rows, "No members."));
+    });
+  command
+    .command("remove <person>")
+    .description("Remove a member, which ends their grants and streams at once")
+    .addOption(teamOption())
+    .action(async (person: string, { team }: InTeam) => {
+      await cli.server.call(teamRoutes.removeMember, { params: { person }, query: { team } });
+      cli.show({ removed: person }, [`Removed ${person}.`]);
+    });
+  command
+    .command("role <person>")
+    .description("Set a member's role, or add someone from another of your teams")
+    .addArgument(new Argument("<role>").choices(teamRoleSchema.options))
+    .addOption(teamOption())
+    .action(async (person: string, role: TeamRole, { team }: InTeam) => {
+      await cli.server.call(teamRoutes.setMember, { params: { person }, query: { team }, body: { role } });
+      cli.show({ person, role }, [`${person} is now ${role === "admin" ? "an admin" : "a member"}.`]);
+    });
+  command
+    .command("create-team <name>")
+    .description("Start another team, with you as its admin")
+    .action(async (name: string) => {
+      const team = await cli.server.call(teamRoutes.create, { body: { name } });
+      const invite = cli.command("admin", "invite", "HANDLE", "--team", team.name);
+      cli.show(team, [`Started the team ${team.name}.`, `Invite someone: ${invite}`]);
+    });
+}

@@ -1,0 +1,99 @@
+import type { Command } from "commander";
+import { Option } from "commander";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import type { Check } from "../../protocol/local-api/bridge.js";
+import { type AdapterName, createAdapter } from "../../runtimes/create-adapter.js";
+import { agentLines } from "../agent-lines.js";
+import { ADAPTERS, addBridgeFlags, type BridgeFlags, givenBridgeFlags } from "../bridge-flags.js";
+import { checkLines, runChecks } from "../checks.js";
+import type { Cli } from "../context.js";
+import { addLoginFlags, type LoginFlags, logIn } from "../enrolment/log-in.js";
+import { EXIT } from "../exit-codes.js";
+import { noteFailure } from "../failure.js";
+import { wholeNumber } from "../flags.js";
+import { describeRegistration, registerMcp } from "../integration/registration.js";
+import { note } from "../output.js";
+import { partyName, readDirectory } from "../people.js";
+import { awaitBridge, PATIENCE, startService } from "../service/control.js";
+import { readSettings, withScratchAdapter } from "../service/settings.js";
+import { startedLine } from "../service/start-command.js";
+
+interface Flags extends LoginFlags {
+  runtime?: AdapterName;
+  readyTimeout: number;
+  mcp: boolean;
+}
+
+async function checkMachine(runtime: AdapterName, flags: BridgeFlags): Promise<Check[]> {
+  const checks = await withScratchAdapter(flags, async (options) => {
+    const adapter = await createAdapter(runtime, options);
+    return Promise.resolve(adapter.check?.() ?? []).finally(() => adapter.close?.());
+  });
+  // An older Node is refused before any command loads.
+  return [{ name: "node", ok: true, detail: `Node ${process.versions.node}` }, ...checks];
+}
+
+/** Teammates can ask this device without it, so a failure is said and the rest goes on. */
+async function register(cli: Cli, runtime: AdapterName, { claudePath, codexPath }: BridgeFlags): Promise<void> {
+  if (runtime === "fake") return;
+  try {
+    const program = runtime === "codex" ? codexPath : claudePath;
+    note(describeRegistration(runtime, await registerMcp({ runtime, spool: cli.spool, program })));
+  } catch (error) {
+    noteFailure(messageOf(error), error instanceof CcdError ? error.next : undefined);
+  }
+}
+
+async function onboard(cli: Cli, flags: Flags, given: BridgeFlags): Promise<void> {
+  const saved = readSettings(cli.spool)?.flags;
+  const runtime = flags.runtime ?? given.adapter ?? saved?.adapter;
+  if (!runtime) {
+    throw new CcdError("invalid_request", "Say which runtime answers.", {
+      next: "Add --runtime claude-code or --runtime codex. --runtime fake only echoes, and needs no model.",
+    });
+  }
+  const checks: Check[] = [];
+  const passed = (more: Check[]): boolean => {
+    const unsaid = more.filter(({ name, ok }) => !ok || !checks.some((check) => check.name === name));
+    checks.push(...unsaid);
+    note(...checkLines(unsaid));
+    if (checks.every(({ ok }) => ok)) return true;
+    cli.show({ ok: false, checks }, ["Mend what failed, then run the same command again."]);
+    process.exitCode = EXIT.failed;
+    return false;
+  };
+
+  // First, so that a missing runtime costs no invite.
+  if (!passed(await checkMachine(runtime, { ...saved, ...given }))) return;
+  const { me, line } = await logIn(cli, { ...flags, runtime });
+  note(line);
+  note(startedLine(cli, await startService(cli, { workspace: ".", ...given, adapter: runtime })));
+  await awaitBridge(cli, {
+    ms: flags.readyTimeout,
+    enough: ({ online, route }) => online && route?.deviceId === me.deviceId,
+  });
+  if (!passed(await runChecks(cli))) return;
+  if (flags.mcp) await register(cli, runtime, { ...saved, ...given });
+
+  const directory = await readDirectory(cli);
+  const teammate = directory.agents.find((agent) => !agent.self);
+  const next = teammate
+    ? `Ask: ${cli.command("delegate", partyName(teammate), "What are you working on?")}`
+    : `Invite someone: ${cli.command("admin", "invite", "HANDLE")}`;
+  cli.show({ ok: true, ...me, server: cli.account.server, checks, ...directory }, [
+    "",
+    ...agentLines(directory),
+    "",
+    "You are ready. Onboarding has shared no file and no tool, and nobody can ask your agent until you accept.",
+    next,
+  ]);
+}
+
+export function define(command: Command, cli: Cli): void {
+  command.addOption(new Option("--runtime <name>", "the runtime that answers; fake only echoes").choices(ADAPTERS));
+  addLoginFlags(command)
+    .option("--ready-timeout <ms>", "how long the bridge has to come online", wholeNumber(1), PATIENCE)
+    .option("--no-mcp", "do not register ccd's MCP server with the runtime")
+    .optionsGroup("Bridge options:");
+  addBridgeFlags(command).action((flags: Flags) => onboard(cli, flags, givenBridgeFlags(command)));
+}

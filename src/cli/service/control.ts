@@ -1,0 +1,128 @@
+import { spawn } from "node:child_process";
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { SECOND } from "../../base/clock.js";
+import { sha256 } from "../../base/ids.js";
+import { isErrno } from "../../base/private-file.js";
+import { VERSION } from "../../base/version.js";
+import { CcdError, messageOf } from "../../protocol/errors.js";
+import type { BridgeStatus } from "../../protocol/local-api/bridge.js";
+import type { BridgeFlags } from "../bridge-flags.js";
+import { SCRIPT } from "../command-line.js";
+import type { Cli } from "../context.js";
+import { adoptToken } from "../enrolment/log-in.js";
+import { note } from "../output.js";
+import { runningBridge } from "../own-route.js";
+import { defaultSpool } from "../paths.js";
+import { GAVE_UP, linesSince, readLog } from "./log-file.js";
+import { installedManager, installUnit, removeUnit, usableManager } from "./managers.js";
+import { pinned, readSettings, type ServiceSettings, saveSettings, settingsFor } from "./settings.js";
+import type { Unit } from "./units.js";
+
+/** Another process's start or end sends no signal to wait on. */
+const LOOK_EVERY = 25;
+export const PATIENCE = 30 * SECOND;
+
+function unitName(spool: string): string {
+  return spool === defaultSpool() ? "ccd-bridge" : `ccd-bridge-${sha256(spool).slice(0, 8)}`;
+}
+
+function unitOf(spool: string, { env }: ServiceSettings): Unit {
+  const { NODE_EXTRA_CA_CERTS } = env;
+  return {
+    name: unitName(spool),
+    argv: [process.execPath, realpathSync(SCRIPT), "bridge", "--service", "--spool", spool],
+    env: { HOME: homedir(), ...(NODE_EXTRA_CA_CERTS ? { NODE_EXTRA_CA_CERTS } : {}) },
+  };
+}
+
+/** In words, what starts this spool's bridge at login, if anything does. */
+export function serviceTitle(spool: string): string | undefined {
+  return installedManager(unitName(spool))?.title;
+}
+
+async function launch(unit: Unit): Promise<void> {
+  const manager = await usableManager();
+  try {
+    if (manager) return await installUnit(manager, unit);
+  } catch (error) {
+    note(`It cannot run as ${manager?.title}: ${messageOf(error).trim().replaceAll("\n", " ")}`);
+    await removeUnit(unit.name);
+  }
+  const [file, ...args] = unit.argv;
+  const env = { ...unit.env, USERPROFILE: homedir() };
+  spawn(file, args, { cwd: homedir(), env, detached: true, stdio: "ignore", windowsHide: true }).unref();
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !isErrno(error, "ESRCH");
+  }
+}
+
+/** Stops the spool's bridge, however it was started, and keeps it from starting at login. False if neither was so. */
+export async function stopService(cli: Cli): Promise<boolean> {
+  // The pid comes from the bridge's own answer, so it is never a stale one that now names another program.
+  const pid = (await runningBridge(cli))?.pid;
+  const hadUnit = await removeUnit(unitName(cli.spool));
+  if (pid === undefined) return hadUnit;
+  if (await runningBridge(cli)) process.kill(pid);
+  const { isSpoolFree } = await import("../../bridge/spool/open.js");
+  for (const deadline = Date.now() + PATIENCE; isAlive(pid) && !isSpoolFree(cli.spool); await sleep(LOOK_EVERY)) {
+    if (Date.now() > deadline) throw new CcdError("timed_out", `The bridge (pid ${pid}) has not stopped.`);
+  }
+  return true;
+}
+
+/** Resolves to the first status that is `enough`, or to the last one when the time is up. */
+export async function awaitBridge(
+  cli: Cli,
+  wait: { ms: number; enough(status: BridgeStatus): boolean; logBefore?: string[] },
+): Promise<BridgeStatus> {
+  const { logBefore = readLog(cli.spool) } = wait;
+  const next = `See: ${cli.command("logs")}`;
+  for (const deadline = Date.now() + wait.ms; ; await sleep(LOOK_EVERY)) {
+    const status = await runningBridge(cli);
+    if (status && (wait.enough(status) || Date.now() > deadline)) return status;
+    const said = linesSince(logBefore, readLog(cli.spool)).join("\n");
+    if (said.includes(GAVE_UP)) {
+      await removeUnit(unitName(cli.spool));
+      throw new CcdError("bridge_failed", said.slice(said.indexOf(GAVE_UP)), { next });
+    }
+    if (Date.now() > deadline) throw new CcdError("bridge_failed", "The bridge did not start in time.", { next });
+  }
+}
+
+/**
+ * Leaves a bridge running in the background, with `given` laid over the saved flags. Any flag also takes this shell's
+ * variables anew. Unless `restart` is set, a bridge that runs that way already is left alone.
+ */
+export async function startService(
+  cli: Cli,
+  given: BridgeFlags,
+  { restart = false } = {},
+): Promise<{ status: BridgeStatus; started: boolean }> {
+  const { spool, account } = cli;
+  const saved = readSettings(spool);
+  const asSaved = saved !== undefined && Object.keys(given).length === 0;
+  const flags = asSaved ? saved.flags : pinned({ ...saved?.flags, ...given });
+  const settings = asSaved ? saved : await settingsFor(flags);
+  const adopts = account.token() !== account.credential()?.token || account.credential()?.server === undefined;
+  if (adopts) await adoptToken(cli);
+
+  const running = await runningBridge(cli);
+  const current = running?.version === VERSION && running.server === account.server;
+  if (running && current && !restart && !adopts && isDeepStrictEqual(flags, saved?.flags)) {
+    return { status: running, started: false };
+  }
+  await stopService(cli);
+  saveSettings(spool, settings);
+  const logBefore = readLog(spool);
+  await launch(unitOf(spool, settings));
+  const enough = ({ online, problem }: BridgeStatus): boolean => online || problem !== undefined;
+  return { status: await awaitBridge(cli, { ms: PATIENCE, enough, logBefore }), started: true };
+}

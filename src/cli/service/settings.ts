@@ -1,0 +1,79 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import { writePrivateFile } from "../../base/private-file.js";
+import type { AdapterOptions } from "../../runtimes/options.js";
+import { ownerVariables } from "../../runtimes/owner-variables.js";
+import { findOnPath } from "../../runtimes/process/find-program.js";
+import { type BridgeFlags, bridgeFlagsSchema, requireAdapter } from "../bridge-flags.js";
+import { readJsonFile } from "../json-file.js";
+import { serviceFileOf } from "../paths.js";
+
+/** What the bridge itself reads, beside the runtime's variables. */
+const OWN_VARIABLES = /^(CCD_SANDBOX|CLAUDE_CONFIG_DIR|CODEX_HOME)$/;
+/** They name one login session, so those of the session that starts the service win. */
+const DESKTOP_VARIABLES = /^((WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR)$/;
+
+const settingsSchema = z.object({ flags: bridgeFlagsSchema, env: z.record(z.string(), z.string()) });
+/** How a spool's background bridge runs. It may hold a provider's key, so its file is owner-only. */
+export type ServiceSettings = z.infer<typeof settingsSchema>;
+
+export function readSettings(spool: string): ServiceSettings | undefined {
+  return readJsonFile(serviceFileOf(spool), settingsSchema);
+}
+
+export function saveSettings(spool: string, settings: ServiceSettings): void {
+  writePrivateFile(serviceFileOf(spool), JSON.stringify(settings, null, 2));
+}
+
+/** Gives this process the saved variables, and returns the saved flags. The saved credential names the server. */
+export function adoptSettings(spool: string): BridgeFlags {
+  const { flags = {}, env = {} } = readSettings(spool) ?? {};
+  for (const [name, value] of Object.entries(env)) {
+    if (!(DESKTOP_VARIABLES.test(name) && process.env[name])) process.env[name] = value;
+  }
+  delete process.env.CCD_TOKEN;
+  delete process.env.CCD_SERVER_URL;
+  return flags;
+}
+
+/** Runs `work` with the options of an adapter that leaves the running bridge's folder alone. */
+export async function withScratchAdapter<T>(
+  flags: BridgeFlags,
+  work: (options: AdapterOptions) => Promise<T>,
+): Promise<T> {
+  const stateFolder = mkdtempSync(join(tmpdir(), "ccd-check-"));
+  try {
+    const { claudePath, codexPath, model, requireSandbox } = flags;
+    return await work({ stateFolder, env: process.env, claudePath, codexPath, model, requireSandbox });
+  } finally {
+    rmSync(stateFolder, { recursive: true, force: true });
+  }
+}
+
+/** The same flags with whole paths, because a service starts in another folder and with a bare PATH. */
+export function pinned(flags: BridgeFlags): BridgeFlags {
+  const locate = (name: string): string | undefined =>
+    /[\\/]/.test(name) ? resolve(name) : findOnPath(name, process.env);
+  const { adapter, claudePath, codexPath, fakeLog, workspace = "." } = flags;
+  const whole = {
+    ...flags,
+    workspace: resolve(workspace),
+    fakeLog: fakeLog && resolve(fakeLog),
+    claudePath: adapter === "claude-code" ? (locate(claudePath || "claude") ?? claudePath) : undefined,
+    codexPath: adapter === "codex" ? (locate(codexPath || "codex") ?? codexPath) : undefined,
+  };
+  // As they read back from the file.
+  return bridgeFlagsSchema.parse(JSON.parse(JSON.stringify(whole)));
+}
+
+/** The flags, with those of this shell's variables that the bridge will need. */
+export async function settingsFor(flags: BridgeFlags): Promise<ServiceSettings> {
+  const adapter = requireAdapter(flags);
+  const env = await withScratchAdapter(flags, (options) => ownerVariables(adapter, options));
+  for (const [name, value] of Object.entries(process.env)) {
+    if (value !== undefined && (OWN_VARIABLES.test(name) || DESKTOP_VARIABLES.test(name))) env[name] = value;
+  }
+  return { flags, env };
+}
