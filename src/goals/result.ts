@@ -58,8 +58,10 @@ export function standingOf({ waiting, answer, failure }: Ask, inputCaveats: stri
     return { status: "failed", outcome: failure.reason, error: failure.text, next };
   }
   if (!answer) return waitingFor(waiting?.for ?? "sending", waiting?.text ?? "Sending.");
+  const byOwner = answer.answeredBy === "owner";
   const caveats = [
-    ...(answer.adapterLabel ? ["A fake runtime wrote this; no model answered."] : []),
+    ...(byOwner ? ["The owner wrote this answer, and not their agent."] : []),
+    ...(answer.adapterLabel && !byOwner ? ["A fake runtime wrote this; no model answered."] : []),
     ...(answer.truncated ? ["The answer was cut short at the size limit."] : []),
     ...inputCaveats,
   ];

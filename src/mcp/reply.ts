@@ -15,6 +15,7 @@ export const replySchema = z.object({
   untrustedAnswer: untrustedText.optional(),
   nextOffset: z.number().optional().describe("The answer goes on: pass this to get_reply as offset"),
   fake: z.boolean().optional().describe("A fake runtime wrote the answer, not a model"),
+  byOwner: z.boolean().optional().describe("Their bridge says that the person wrote the answer, not their agent"),
   truncated: z.boolean().optional().describe("The sender cut the answer at its size limit"),
   reason: z.string().optional().describe("Why there is no answer"),
   untrustedDetail: untrustedText.optional(),
@@ -70,8 +71,10 @@ export function replyOf(ask: Ask, { offset = 0, length = PAGE_LENGTH } = {}): Re
   const { answer, failure, waiting } = ask;
   if (failure) return { ...summaryOf(ask), ...failureFields(failure) };
   if (answer) {
-    const fake = answer.adapterLabel === undefined ? undefined : true;
-    return { ...summaryOf(ask), fake, truncated: answer.truncated, ...answerFields(answer.text, offset, length) };
+    const { text, adapterLabel, answeredBy, truncated } = answer;
+    const byOwner = answeredBy === "owner" || undefined;
+    const fake = (adapterLabel !== undefined && !byOwner) || undefined;
+    return { ...summaryOf(ask), fake, byOwner, truncated, ...answerFields(text, offset, length) };
   }
   const { code, text } = describeWait(waiting?.for);
   const next = `${text} This is no answer, and the ask stays open: do not repeat it. get_reply waits for it again.`;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { askRoutes } from "../../src/protocol/local-api/asks.js";
+import { oversightRoutes } from "../../src/protocol/local-api/oversight.js";
 import { BIN, machine, startProcess } from "../support/cli.js";
 import { heldAdapter } from "../support/held-adapter.js";
 import { mcpTeam } from "../support/mcp.js";
@@ -69,6 +70,20 @@ test("a goal outlives its timeout and Ctrl-C, asks nobody twice, and refuses a c
   const changed = await goal(planOf(subtask("api", "@b", { task: "Other" }), subtask("more", "@b"))).done;
   expect([changed.code, changed.stderr]).toEqual([2, expect.stringContaining("api was already asked with another")]);
   expect(owner.texts()).toHaveLength(1);
+});
+
+test("a decision leaves the goal as needs_owner, and the next run has the owner's answer", async () => {
+  const { a, b, owner, goal } = await goalTeam();
+  await a.connect(b);
+  const plan = planOf(subtask("go", "@b"));
+  await goal(plan, "--timeout", "0.01").done;
+  (await turnOf(owner, "Task go")).answer("NEEDS_OWNER: May they ship?");
+  await a.waitsFor("goal:ship:go", "needs_owner");
+  expect(await goal(plan, "--timeout", "0.01").done).toMatchObject({ code: 8, json: { status: "needs_owner" } });
+  const [{ id }] = await b.local().call(oversightRoutes.approvals);
+  await b.local().call(oversightRoutes.approve, { params: { id }, body: { answer: "Yes." } });
+  const { json } = await goal(plan).done;
+  expect(json.subtasks).toMatchObject([{ result: "Yes.", caveats: [expect.stringContaining("The owner wrote")] }]);
 });
 
 test("one bad target fails alone, and the goal exits 7", async () => {

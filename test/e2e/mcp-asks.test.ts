@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { askRoutes } from "../../src/protocol/local-api/asks.js";
-import { mcpTeam, unmarked } from "../support/mcp.js";
+import { oversightRoutes } from "../../src/protocol/local-api/oversight.js";
+import { machine } from "../support/cli.js";
+import { mcpTeam, startMcp, unmarked } from "../support/mcp.js";
+import { sharedProject } from "../support/team.js";
 
 async function connected(args) {
   const team = await mcpTeam();
@@ -20,6 +23,25 @@ test("there are five tools, each annotated and typed, and none that approves or 
   for (const tool of tools) {
     expect(tool).toMatchObject({ annotations: { destructiveHint: false }, outputSchema: { type: "object" } });
   }
+});
+
+test("list_agents shows the real team and its shared projects, and a decision comes back as the owner's", async () => {
+  const { a, b, server, granted } = await sharedProject();
+  const host = machine({ CCD_SERVER_URL: server.url, CCD_TOKEN: server.tokens.a });
+  const client = await startMcp(host, ["--spool", a.spool]);
+  const directory = async () => (await client.call("list_agents")).agents;
+  // The owner's bridge reports a share in the background.
+  await expect.poll(async () => (await directory())[0].untrustedCard, { timeout: 30_000 }).toContain("shop");
+  const agents = await directory();
+  expect(agents.map(({ to }) => to)).toEqual(["@b", "@c"]);
+  expect(unmarked(agents[0].untrustedCard)).toContain(`Project shared with you: ${granted.id} (shop, read-project)`);
+
+  const asked = client.call("ask_agent", { to: "@B", task: "needs-owner May we ship?", project: granted.id });
+  await client.progress.find(/owner to decide/);
+  const [{ id }] = await b.local().call(oversightRoutes.approvals);
+  await b.local().call(oversightRoutes.approve, { params: { id }, body: { answer: "Yes." } });
+  const { untrustedAnswer, byOwner, fake } = await asked;
+  expect([unmarked(untrustedAnswer), byOwner, fake]).toEqual(["Yes.", true, undefined]);
 });
 
 test("ask_agent waits for consent and the answer, and says what it waits for", async () => {

@@ -15,10 +15,12 @@ const entrySchema = z.object({
 const CARD_LENGTH = 4000;
 const NOBODY = "Nobody else is listed. Do not wait: do what you can alone, and name the exact role that is missing.";
 
-function cardOf({ displayName, role, agentCard, accessibleResources, authorityBoundaries }: Agent): string {
+function cardOf(agent: Agent): string {
+  const { displayName, role, agentCard, accessibleResources, authorityBoundaries, sharedProjects = [] } = agent;
   return [
     `Name: ${displayName}`,
     `Role: ${role}`,
+    ...sharedProjects.map(({ id, name, preset }) => `Project shared with you: ${id} (${name}, ${preset})`),
     `About: ${agentCard.description}`,
     ...authorityBoundaries.map(({ description }) => `Authority boundary: ${description}`),
     ...agentCard.skills.map(({ name, description }) => `Skill: ${name}: ${description}`),

@@ -8,7 +8,7 @@ import type { Toolbox } from "../toolbox.js";
 
 const subtaskSchema = goalResultSchema.shape.subtasks.element
   .pick({ id: true, target: true, status: true, caveats: true })
-  .extend(replySchema.omit({ to: true, task: true, status: true, fake: true, truncated: true }).shape);
+  .extend(replySchema.omit({ to: true, task: true, status: true, fake: true, byOwner: true, truncated: true }).shape);
 
 const resultSchema = goalResultSchema.pick({ goalId: true, status: true }).extend({
   subtasks: z.array(subtaskSchema),
