@@ -10,7 +10,7 @@ export function spanText(ms: number): string {
   if (ms < 1000) return `${Math.max(ms, 0)} ms`;
   if (minutes < 1) return `${seconds} s`;
   if (hours < 1) return `${minutes} min`;
-  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} days`;
+  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.round(hours / 24)} days`;
 }
 
 export function timeText(style: TimeStyle, at: number, now: number): string {

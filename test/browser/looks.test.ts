@@ -59,7 +59,7 @@ test("a busy team's pages are accessible and fit the screen", patient, async () 
   await page.goto(`${server.url}/share/${grantId}`);
   await inspect(page, "busy-share");
   await follow(page, "Connections");
-  await sees(page, "Edit checkout");
+  await sees(page, "Can edit checkout");
   await inspect(page, "busy-connections");
   await press(page.locator("#inbound"), "Revoke");
   await inspect(page, "busy-confirm");

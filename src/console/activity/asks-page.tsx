@@ -30,9 +30,9 @@ const AskRow: FC<AskRowProps> = ({ id, me, asker, owner, at, standing, link }) =
         </span>
         <Badge tone={standing.tone}>{standing.label}</Badge>
       </p>
+      {standing.reason && <p class="small">{standing.reason}</p>}
       <p class="muted small">
-        <Time at={at} as="ago" /> · {standing.reason && `${standing.reason} · `}
-        {link}
+        <Time at={at} as="ago" /> · {link}
       </p>
     </Row>
   );

@@ -58,7 +58,7 @@ export function standingOf(ask: Ask, now: number): Standing {
   if (turnState === "completed") return { label: "Answered", tone: "good" };
   if (turnState === "cancelled") return { label: "Cancelled", tone: "neutral" };
   if (turnState === "failed") return { label: "Failed", tone: "bad", reason: describeReason(turnReason ?? status) };
-  if (turnState === "needs_owner") return { label: "Needs its owner", tone: "warn", reason: WAITS.needs_owner };
+  if (turnState === "needs_owner") return { label: "Needs the owner", tone: "warn", reason: WAITS.needs_owner };
   if (!isOnline(ask, now)) return { label: "Waiting", tone: "warn", reason: WAITS.recipient_offline };
   if (turnState === "running") return { label: "Running", tone: "busy", reason: WAITS.runtime };
   const awaited = status === "queued" || status === "dispatched" ? "delivery" : "runtime";

@@ -6,6 +6,7 @@ import type { Site } from "../site.js";
 import { Empty, Link, Pager, Time } from "../ui/parts.js";
 import { ACTIVITY_LEAD, ActivityTabs } from "./activity-tabs.js";
 import { type AuditEntry, auditFilterSchema, readAudit, SUBJECTS } from "./audit.js";
+import { describeAction } from "./audit-words.js";
 
 const PATH = "/activity/audit";
 
@@ -29,17 +30,19 @@ const Entry: FC<{ entry: AuditEntry; actor: string }> = ({ entry, actor }) => (
     </p>
     <details>
       <summary>
-        <code>{entry.action}</code> <span class="muted">by {actor}</span>
+        <span class="name">{actor}</span> {describeAction(entry.action)}
       </summary>
       <dl>
-        {Object.entries({ id: entry.entityId, ...opaqueObject.parse(JSON.parse(entry.metadata)) }).map(
-          ([key, value]) => (
-            <>
-              <dt>{key}</dt>
-              <dd>{String(value)}</dd>
-            </>
-          ),
-        )}
+        {Object.entries({
+          action: entry.action,
+          id: entry.entityId,
+          ...opaqueObject.parse(JSON.parse(entry.metadata)),
+        }).map(([key, value]) => (
+          <>
+            <dt>{key}</dt>
+            <dd>{String(value)}</dd>
+          </>
+        ))}
       </dl>
     </details>
     {entry.grantId && (
@@ -59,7 +62,7 @@ export function serveAuditPage(site: Site): void {
       items.map(({ actorId }) => actorId),
     );
     const actorOf = ({ actorId }: AuditEntry): string =>
-      actorId === SYSTEM.principalId ? "the server" : `@${person(actorId).handle}`;
+      actorId === SYSTEM.principalId ? "The server" : `@${person(actorId).handle}`;
     const content = (
       <>
         <ActivityTabs current="audit" />

@@ -13,6 +13,7 @@ export const MemberRow: FC<{ member: Member; team: string }> = ({ member, team }
       <Confirm
         id={`recover-${person}`}
         label="Recover"
+        mild
         question={`Make a recovery link for @${handle}?`}
         to="/admin/invites"
         fields={{ team, handle, recover: "true" }}

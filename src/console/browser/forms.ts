@@ -12,6 +12,11 @@ export async function whileBusy(form: HTMLFormElement, work: () => Promise<void>
   }
 }
 
+/** Never resolves: the form stays busy until the page is gone, so that no refresh gets in the way. */
+export function leaveFor(url: string): Promise<never> {
+  return new Promise(() => location.assign(url));
+}
+
 async function send(form: HTMLFormElement, submitter: HTMLElement | null): Promise<void> {
   const fields = [...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]);
   const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(fields) });
@@ -19,7 +24,7 @@ async function send(form: HTMLFormElement, submitter: HTMLElement | null): Promi
   const notice = page.getElementById("notice");
   form.closest<HTMLElement>(":popover-open")?.hidePopover();
   if (response.redirected && (!notice || new URL(response.url).pathname !== location.pathname))
-    return location.assign(response.url);
+    return leaveFor(response.url);
   if (response.status === 401) return location.reload();
   if (!notice) throw new Error(response.statusText);
   showNotice(...notice.childNodes);

@@ -1,4 +1,4 @@
-import { whileBusy } from "./forms.js";
+import { leaveFor, whileBusy } from "./forms.js";
 import { showNotice, showProblem } from "./redraw.js";
 
 const UNREACHABLE =
@@ -39,7 +39,7 @@ async function share(form: HTMLFormElement, say: (status: string) => void): Prom
     askBeforeWrite: fields.has("askBeforeWrite"),
     reviewReplies: fields.has("reviewReplies"),
   });
-  location.assign(form.dataset.then ?? "");
+  await leaveFor(form.dataset.then ?? "");
 }
 
 function explain(error: unknown): void {

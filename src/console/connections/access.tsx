@@ -5,9 +5,9 @@ import { Icon } from "../ui/icon.js";
 import { Badge } from "../ui/parts.js";
 
 const VERBS: Record<Preset, string> = {
-  "chat-only": "Chat about",
-  "read-project": "Read",
-  "edit-project": "Edit",
+  "chat-only": "Can chat about",
+  "read-project": "Can read",
+  "edit-project": "Can edit",
 };
 
 /** What a bridge reports that it shares. The folders' paths stay on its device. */

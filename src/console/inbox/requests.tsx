@@ -25,10 +25,10 @@ export const RequestRow: FC<{ request: Grant; shares: ReportedShare[] }> = ({ re
         <Name person={requester} /> wants to ask your agent
       </p>
       <p class="muted small">
-        From <bdi>{requester.deviceName}</bdi> <code>{requester.deviceId}</code>
+        From <bdi>{requester.deviceName}</bdi> (<code>{requester.deviceId}</code>)
       </p>
       <p class="muted small">
-        Handle and device verified by this server · <Time at={request.requestExpiresAt} as="left" />
+        Verified by this server · <Time at={request.requestExpiresAt} as="left" />
       </p>
       <p class="line small">
         <Access shares={shares.filter((share) => share.peerDeviceId === requester.deviceId)} />

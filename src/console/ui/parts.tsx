@@ -31,11 +31,18 @@ export const Form: With<{ to: string; fields?: Fields; class?: string }> = (prop
 );
 
 /** A button for what cannot be undone. It says what will happen, and asks once more. */
-export const Confirm: With<{ id: string; label: string; question: string; to: string; fields?: Fields }> = (props) => {
+export const Confirm: With<{
+  id: string;
+  label: string;
+  question: string;
+  to: string;
+  fields?: Fields;
+  mild?: boolean;
+}> = (props) => {
   const id = `confirm-${props.id}`;
   return (
     <div>
-      <button type="button" class="danger" popovertarget={id}>
+      <button type="button" class={props.mild ? undefined : "danger"} popovertarget={id}>
         {props.label}
       </button>
       <div id={id} popover="auto" role="dialog" aria-label={props.question} class="card">

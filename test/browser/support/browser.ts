@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
 export const LAPTOP = { width: 1280, height: 800 };
@@ -10,7 +10,7 @@ export const PHONE = { width: 360, height: 740 };
 
 /** Starts the Chromium on the PATH for this file. Each call of the result is one person's browser. */
 export function useBrowser() {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
     browser = await chromium.launch({ executablePath });

@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { projectRoutes } from "../../src/protocol/local-api/projects.js";
+import { makeProject } from "../support/team.js";
+import { follow, press, sees, useBrowser } from "./support/browser.js";
+import { ownerAtConsole } from "./support/console.js";
+import { startDesktop } from "./support/desktop.js";
+
+const openBrowser = useBrowser();
+const READ_NOTES = 'tool read_file {"path":"notes.txt"}';
+
+async function atSharePage(localHelper) {
+  const team = await ownerAtConsole(openBrowser, { localHelper });
+  const askId = await team.a.ask(team.b, READ_NOTES);
+  await follow(team.page, "Allow with a folder");
+  return { ...team, askId, shared: () => team.b.local().call(projectRoutes.list) };
+}
+
+test("zenity picks a folder, and only a yes in its dialog shares it", async () => {
+  const desktop = await startDesktop();
+  const { a, page, folder, askId, shared } = await atSharePage({ port: 0, env: desktop.env });
+  const project = makeProject(folder, "<b>shop & co", { "notes.txt": "launch on friday\n" });
+  async function open() {
+    await press(page, "Choose a folder…");
+    return desktop.window("Choose a folder to share");
+  }
+  async function pick() {
+    const picker = await open();
+    await picker.type(`${project}/`);
+    await picker.keys("Return");
+    return desktop.window("ccd");
+  }
+
+  await page.getByLabel("Always").check();
+  await (await open()).keys("Escape");
+  await sees(page, "Nothing was shared.");
+
+  // Enter, pressed without reading, means no.
+  await (await pick()).keys("Return");
+  await sees(page, "Nothing was shared.");
+  expect(await shared()).toEqual([]);
+  expect((await a.waitsFor(askId, "consent")).state).toBe("open");
+
+  await (await pick()).keys("Tab", "Return");
+  await sees(page, "Can read <b>shop & co");
+  await sees(page, "Always allowed");
+  expect(await shared()).toMatchObject([{ folder: project, preset: "read-project", deviceId: "device-a1" }]);
+  expect((await a.ending(askId)).answer.text).toContain("launch on friday");
+});
+
+test.each([
+  ["no helper", undefined, "runs no folder picker"],
+  ["no display", { port: 0, env: {} }, "has no display"],
+  ["a display that is not there", { port: 0, env: { PATH: process.env.PATH, DISPLAY: "nonsense" } }, "has no display"],
+])("with %s, the page gives the command", async (_, localHelper, reason) => {
+  const { page, shared } = await atSharePage(localHelper);
+  if (localHelper) await press(page, "Choose a folder…");
+  await sees(page, reason);
+  await sees(page, "ccd trusted-access allow prn_a --requester-device device-a1 --preset read-project --folder .");
+  expect(await shared()).toEqual([]);
+});
+
+test("when no helper answers on the browser's machine, the page gives the command", async () => {
+  const { b, page } = await atSharePage({ port: 0, env: {} });
+  await sees(page, "Choose a folder…");
+  await page.route("**/local-agent/*", (route) => route.abort("connectionrefused"));
+  await press(page, "Choose a folder…");
+  await sees(page, "No bridge answered on this computer");
+  await sees(page, "ccd trusted-access allow");
+  expect(await b.local().call(projectRoutes.list)).toEqual([]);
+});
