@@ -18,30 +18,27 @@ async function atSharePage(localHelper) {
 test("zenity picks a folder, and only a yes in its dialog shares it", async () => {
   const desktop = await startDesktop();
   const { a, page, folder, askId, shared } = await atSharePage({ port: 0, env: desktop.env });
-  const project = makeProject(folder, "<b>shop & co", { "notes.txt": "launch on friday\n" });
-  async function open() {
+  const project = makeProject(folder, "<b>my_shop\\n & co", { "notes.txt": "launch on friday\n" });
+  desktop.bookmark(project);
+  async function pick(...keys) {
     await press(page, "Choose a folder…");
-    return desktop.window("Choose a folder to share");
-  }
-  async function pick() {
-    const picker = await open();
-    await picker.type(`${project}/`);
-    await picker.keys("Return");
-    return desktop.window("ccd");
+    await desktop.answer("Choose a folder to share", ...keys);
   }
 
   await page.getByLabel("Always").check();
-  await (await open()).keys("Escape");
+  await pick("Escape");
   await sees(page, "Nothing was shared.");
 
   // Enter, pressed without reading, means no.
-  await (await pick()).keys("Return");
+  await pick("alt+1", "alt+o");
+  await desktop.answer("ccd", "Return");
   await sees(page, "Nothing was shared.");
   expect(await shared()).toEqual([]);
   expect((await a.waitsFor(askId, "consent")).state).toBe("open");
 
-  await (await pick()).keys("Tab", "Return");
-  await sees(page, "Can read <b>shop & co");
+  await pick("alt+1", "alt+o");
+  await desktop.answer("ccd", "Right", "Return");
+  await sees(page, "Can read <b>my_shop\\n & co");
   await sees(page, "Always allowed");
   expect(await shared()).toMatchObject([{ folder: project, preset: "read-project", deviceId: "device-a1" }]);
   expect((await a.ending(askId)).answer.text).toContain("launch on friday");
@@ -55,7 +52,7 @@ test.each([
   const { page, shared } = await atSharePage(localHelper);
   if (localHelper) await press(page, "Choose a folder…");
   await sees(page, reason);
-  await sees(page, "ccd trusted-access allow prn_a --requester-device device-a1 --preset read-project --folder .");
+  await sees(page, "ccd trusted-access allow a --requester-device device-a1 --preset read-project --folder .");
   expect(await shared()).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
 import type { FC } from "hono/jsx";
 import { Link } from "../ui/parts.js";
 
-export const ACTIVITY_LEAD = "What happened, and when. What was said stays on the devices.";
+export const ACTIVITY_LEAD = "What happened, and when. What was said is read on your own device.";
 
 export const ActivityTabs: FC<{ current: "asks" | "audit" }> = ({ current }) => (
   <nav class="tabs" aria-label="Activity">

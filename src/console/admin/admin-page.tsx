@@ -44,7 +44,7 @@ async function admin({ view, me }: Visit, choice: string | undefined): Promise<S
       </Section>
     </>
   );
-  const lead = `Who is in the team ${teamName}. Admins see nobody's asks or answers.`;
+  const lead = `Who is in the team ${teamName}, and who is invited.`;
   return { section: "admin", title: "Admin", lead, content };
 }
 

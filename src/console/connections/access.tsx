@@ -3,6 +3,7 @@ import type { Preset, SharedProject } from "../../protocol/shares.js";
 import { commandLine } from "../ui/command.js";
 import { Icon } from "../ui/icon.js";
 import { Badge } from "../ui/parts.js";
+import type { Connection } from "./list.js";
 
 const VERBS: Record<Preset, string> = {
   "chat-only": "Can chat about",
@@ -23,7 +24,7 @@ export const Access: FC<{ shares: SharedProject[] }> = ({ shares }) => (
   </>
 );
 
-export function allowCommand(principalId: string, deviceId: string): string {
+export function allowCommand({ principalId, handle, deviceId }: Connection["requester"]): string {
   const flags = ["--requester-device", deviceId, "--preset", "read-project", "--folder", "."];
-  return commandLine("trusted-access", "allow", principalId, ...flags);
+  return commandLine("trusted-access", "allow", handle ?? principalId, ...flags);
 }

@@ -83,7 +83,7 @@ export const ConnectionRow: FC<{ connection: Connection; inbound: boolean }> = (
         <details>
           <summary>Share a folder</summary>
           <p class="muted small">In that folder, run:</p>
-          <Command text={allowCommand(requester.principalId, requester.deviceId)} />
+          <Command text={allowCommand(requester)} />
         </details>
       )}
       {inbound && shares.length > 0 && <StopSharing shares={shares} />}

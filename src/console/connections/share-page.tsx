@@ -119,7 +119,7 @@ async function share(visit: Visit): Promise<Screen> {
           {status === "pending" && ", and then allow the request in your inbox"}. With{" "}
           <code>--preset edit-project</code> they can edit too.
         </p>
-        <Command text={allowCommand(requester.principalId, requester.deviceId)} />
+        <Command text={allowCommand(requester)} />
       </details>
     </>
   );

@@ -33,7 +33,7 @@ const Decision: FC<{ approval: WaitingApproval }> = ({ approval }) => (
 
 const OnDevice: FC<{ approval: WaitingApproval }> = ({ approval }) => (
   <>
-    <p class="small">Its text never leaves that device, so read it and approve it there:</p>
+    <p class="small">Its text is only on that device, so read it and approve it there:</p>
     <Command text="ccd approvals" />
     <Command text={commandLine("approve", approval.id)} />
   </>
