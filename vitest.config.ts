@@ -11,6 +11,17 @@ export default defineConfig({
       { plugins, test: { ...patient, name: "unit", include: ["src/**/*.test.ts", "test/e2e/**/*.test.ts"] } },
       { test: { ...patient, name: "runtimes", include: ["test/runtimes/*.test.ts"] } },
       { plugins, test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
+      {
+        plugins,
+        test: {
+          ...patient,
+          name: "postgres",
+          include: ["src/{control-plane,console}/**/*.test.ts", "test/postgres/*.test.ts"],
+          globalSetup: "test/postgres/setup.ts",
+        },
+      },
+      { test: { ...patient, name: "nginx", include: ["test/nginx/*.test.ts"] } },
+      { test: { name: "chaos", include: ["test/chaos/*.test.ts"], testTimeout: 3_600_000, hookTimeout: 60_000 } },
       { test: { name: "install", include: ["test/install/*.test.ts"], testTimeout: 600_000, hookTimeout: 600_000 } },
     ],
   },

@@ -9,6 +9,7 @@ export interface Clock {
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
 
 /** A longer delay would overflow and fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;

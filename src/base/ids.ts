@@ -1,9 +1,12 @@
-import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { hash, randomBytes, randomUUID } from "node:crypto";
 
-/** `prefix_` and 16 hex digits. `randomUUID` draws on cached entropy; the digits taken here are all random. */
+/**
+ * `prefix_` and 16 hex digits. The first five turn with the clock, so that the ids of one commit lie on one page of
+ * an index however large it is. The rest are random: `randomUUID` draws on cached entropy.
+ */
 export function newId(prefix: string): string {
-  const uuid = randomUUID();
-  return `${prefix}_${uuid.slice(0, 8)}${uuid.slice(-8)}`;
+  const turn = (Math.floor(Date.now() / 16) % 0x100000).toString(16).padStart(5, "0");
+  return `${prefix}_${turn}${randomUUID().slice(-11)}`;
 }
 
 /** 256 random bits, safe in a URL or a header. */
@@ -12,5 +15,5 @@ export function newSecret(): string {
 }
 
 export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
+  return hash("sha256", text);
 }

@@ -12,18 +12,18 @@ import { runChecks } from "./checks.js";
 import type { BridgeContext } from "./context.js";
 import { startHelper } from "./helper/server.js";
 import { Inbox } from "./inbox.js";
-import type { Lanes } from "./lanes.js";
 import { limitsOf } from "./limits.js";
 import { Connection } from "./link/connection.js";
 import { runLink } from "./link/link.js";
 import { localApp } from "./local-api/app.js";
 import { listenLocally } from "./local-api/listener.js";
 import type { Bridge, BridgeOptions } from "./options.js";
-import { startOutbox } from "./outbox/sender.js";
+import { Outbox } from "./outbox/sender.js";
 import { startApprovalExpirer } from "./owner/approval-expirer.js";
 import { ProjectDesk } from "./projects/desk.js";
 import { startSharePublisher } from "./projects/publisher.js";
 import { openSpool } from "./spool/open.js";
+import { startRetention } from "./spool/retention.js";
 import { bridgeStatus } from "./status.js";
 import { Scheduler } from "./turns/scheduler.js";
 import { Slots } from "./turns/slots.js";
@@ -33,9 +33,9 @@ const FAREWELL = 2 * SECOND;
 /** Longer than an adapter has to stop a turn. Past it the spool cannot be written, and the next run reports the turn. */
 const TURNS_END = 15 * SECOND;
 
-async function sayFarewell({ connection, transport }: BridgeContext, outbox: Lanes): Promise<void> {
+async function sayFarewell({ connection, transport }: BridgeContext, outbox: Outbox): Promise<void> {
   if (!connection.online || !connection.route) return;
-  await outbox.idle();
+  await outbox.flush();
   // Presence runs out by itself within a minute.
   await transport.heartbeat(connection.route.endpoint_id, "offline").catch(() => {});
 }
@@ -73,15 +73,16 @@ export async function startBridge(options: BridgeOptions, clock: Clock = systemC
   const asks = new AskDesk(context, live);
   const scheduler = new Scheduler(context, slots);
   const projects = new ProjectDesk(context);
-  let outbox: Lanes;
+  const outbox = new Outbox(context);
   let closeLocalApi: () => void;
   try {
     await scheduler.start();
     await projects.endLastRun();
     startSharePublisher(context);
     startApprovalExpirer(context);
+    startRetention(context);
     await startAskSender(context);
-    outbox = await startOutbox(context);
+    await outbox.start();
     closeLocalApi = await listenLocally(file, (tokens) =>
       localApp(tokens, {
         context,

@@ -1,3 +1,4 @@
+import { findRow } from "../db/prepared.js";
 import { hasCode } from "../protocol/errors.js";
 import { GRANT_TRANSITIONS, type GrantStatus, grantStateCode } from "../protocol/states.js";
 import { endOpenAsks } from "./asks/store.js";
@@ -15,7 +16,7 @@ interface GrantNews {
 
 /** Records news of a grant unless later news is already here, and returns the status that stands. */
 export async function noteGrant(tx: SpoolTx, news: GrantNews): Promise<GrantStatus> {
-  const known = await tx.sql.selectFrom("grants").selectAll().where("id", "=", news.id).executeTakeFirst();
+  const known = await findRow(tx.sql, "grants", { id: news.id });
   const repeated = known?.status === news.status;
   if (known && !repeated && !GRANT_TRANSITIONS[known.status].includes(news.status)) return known.status;
   const deadline = Date.parse(news.deadline ?? "") || null;

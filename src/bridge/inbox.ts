@@ -1,3 +1,4 @@
+import { updateRows } from "../db/prepared.js";
 import { type EventBody, eventBodySchema, type StreamEvent } from "../protocol/events.js";
 import type { Envelope } from "../protocol/messages.js";
 import { applyTurnToAsk, receiveReply } from "./asks/answers.js";
@@ -40,10 +41,7 @@ export class Inbox {
     if (cursor !== undefined) {
       await this.#context.spool.write(async (tx) => {
         for (const body of bodies) await this.#store(tx, body, route);
-        await tx.sql
-          .updateTable("registration")
-          .set({ cursor: Number(cursor) })
-          .execute();
+        await updateRows(tx.sql, "registration", { endpoint_id: route.endpoint_id }, { cursor: Number(cursor) });
       });
     }
     for (const body of bodies) {

@@ -11,6 +11,7 @@ export interface Limits {
   /** For each peer. 0 is no limit. */
   turnsPerHour: number;
   tokensPerDay: number;
+  retentionDays: number;
 }
 
 export function limitsOf(options: BridgeOptions): Limits {
@@ -29,6 +30,8 @@ export function limitsOf(options: BridgeOptions): Limits {
     approvalTimeoutMs: z.number().positive().optional(),
     turnsPerHour: quota(60),
     tokensPerDay: quota(5_000_000),
+    // The quotas count the turns of the last day.
+    retentionDays: z.int().min(2).default(90),
   });
   return parseInput(schema, options);
 }

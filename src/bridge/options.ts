@@ -18,6 +18,8 @@ export interface BridgeOptions {
   turnsPerHour?: number;
   /** For each peer, over 24 hours. Default 5,000,000, and no limit with a fake adapter. 0 lifts it. */
   tokensPerDay?: number;
+  /** How long finished asks, their audit and their undo are kept. Default 90, and at least 2. */
+  retentionDays?: number;
   /** The folder that `ccd` shares when the owner names none. It shares nothing by itself. */
   workspace?: string;
   /** Files and folders that no project grant opens, besides the spool and its side files. */

@@ -14,6 +14,7 @@ export const bridgeFlagsSchema = z
     approvalTimeout: z.number(),
     turnsPerHour: z.number(),
     tokensPerDay: z.number(),
+    retentionDays: z.number(),
     requireSandbox: z.boolean(),
     localHelper: z.boolean(),
     localHelperPort: z.number(),
@@ -57,6 +58,7 @@ export function addBridgeFlags(command: Command): Command {
       "for each peer; 0 is no limit (default: 5000000, none for fake)",
       wholeNumber(0),
     )
+    .option("--retention-days <days>", "how long finished asks are kept (default: 90)", wholeNumber(2))
     .option("--require-sandbox", "refuse to start where no OS sandbox works")
     .option("--workspace <folder>", "the default for --folder (default: here); naming it shares nothing")
     .addOption(new Option("--claude-path <file>", "the claude program").env("CLAUDE_CODE_PATH"))

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../base/clock.js";
 import type { ApiClient } from "../client/api-client.js";
 import { bridgeClient } from "../client/bridge-client.js";
 import { serverClient } from "../client/server-client.js";
@@ -7,12 +9,26 @@ import { normalizeServerUrl } from "../client/server-url.js";
 import { CcdError } from "../protocol/errors.js";
 import { Account, type AccountFlags } from "./account.js";
 import { commandLine } from "./command-line.js";
-import { print, printJson } from "./output.js";
+import { note, print, printJson } from "./output.js";
 import { defaultSpool, serviceFileOf } from "./paths.js";
 
 interface GlobalFlags extends AccountFlags {
   spool?: string;
   json?: boolean;
+}
+
+/** Obeys `Retry-After`, for this long in all. A longer wait is left to the user. */
+const RATE_LIMIT_PATIENCE = 25 * SECOND;
+
+function waitingOut(): (refusal: CcdError) => Promise<boolean> {
+  let left = RATE_LIMIT_PATIENCE;
+  return async ({ message, retryAfterMs = Infinity }) => {
+    if (retryAfterMs > left) return false;
+    left -= retryAfterMs;
+    note(`${message} Trying again in ${retryAfterMs / SECOND} s.`);
+    await sleep(retryAfterMs);
+    return true;
+  };
 }
 
 /** What every command gets: the global flags, the two clients, and the way to print a result. */
@@ -45,6 +61,7 @@ export class Cli {
       baseUrl: account.server,
       token: () => account.token(),
       allowHttp: account.allowHttp,
+      waitOut: waitingOut(),
     });
     return this.#server;
   }

@@ -21,3 +21,7 @@ export function legacyCredentialsFile(): string {
 export function serviceFileOf(spool: string): string {
   return `${spool}.service.json`;
 }
+
+export function defaultDatabase(): string {
+  return join(stateFolder(), "server.db");
+}

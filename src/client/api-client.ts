@@ -3,7 +3,7 @@ import type { Dispatcher } from "undici";
 import type * as z from "zod";
 import { SECOND } from "../base/clock.js";
 import { oauthErrorSchema } from "../protocol/device-flow.js";
-import { CcdError } from "../protocol/errors.js";
+import { CcdError, hasCode } from "../protocol/errors.js";
 import { errorBodySchema } from "../protocol/fields.js";
 import type { ParamName, Route } from "../protocol/route.js";
 
@@ -17,6 +17,8 @@ export interface ApiClientOptions {
   unreachable(cause: unknown): CcdError;
   /** Words a redirect. None is ever followed: the token would go with it. */
   redirected?(location: URL, requested: URL): CcdError;
+  /** Called after a 429. The request is made again if it resolves to true. Default: it is not. */
+  waitOut?(refusal: CcdError): Promise<boolean>;
   /** How long a request may stay silent. Default 15 seconds. */
   timeoutMs?: number;
 }
@@ -57,8 +59,13 @@ export class ApiClient {
     route: Route<Path, Query, Body, Result>,
     call: Call<Path, z.output<Query>, z.input<Body>> = {},
   ): Promise<z.output<Result>> {
-    const text = await this.#read(await this.#send(route, call));
-    return this.#parse(route.result, text);
+    for (;;) {
+      try {
+        return this.#parse(route.result, await this.#read(await this.#send(route, call)));
+      } catch (error) {
+        if (!hasCode(error, "rate_limited") || !(await this.#options.waitOut?.(error))) throw error;
+      }
+    }
   }
 
   /** Yields the events of each chunk: none for a keep-alive. The first batch, when the stream opens, is empty. */

@@ -2,7 +2,7 @@ import { Agent, EnvHttpProxyAgent } from "undici";
 import { isLoopback } from "../base/loopback.js";
 import { CcdError, messageOf } from "../protocol/errors.js";
 import { API_PREFIX } from "../protocol/route.js";
-import { ApiClient } from "./api-client.js";
+import { ApiClient, type ApiClientOptions } from "./api-client.js";
 import type { ServerOptions } from "./server-options.js";
 import { normalizeServerUrl, refuseCleartext } from "./server-url.js";
 
@@ -12,7 +12,10 @@ function causeOf(error: unknown): string {
 }
 
 /** A client of the control plane's routes. `prefix` is the path that they are served below. */
-export function serverClient(options: ServerOptions, prefix: string = API_PREFIX): ApiClient {
+export function serverClient(
+  options: ServerOptions & Pick<ApiClientOptions, "waitOut">,
+  prefix: string = API_PREFIX,
+): ApiClient {
   const server = normalizeServerUrl(options.baseUrl);
   if (!options.allowHttp) refuseCleartext(server);
   const { hostname, origin } = new URL(server);
@@ -23,6 +26,7 @@ export function serverClient(options: ServerOptions, prefix: string = API_PREFIX
     dispatcher: isLoopback(hostname) ? new Agent() : new EnvHttpProxyAgent(),
     token: typeof token === "function" ? token : () => token,
     timeoutMs: options.timeoutMs,
+    waitOut: options.waitOut,
     unreachable: (cause) =>
       new CcdError("server_unreachable", `The server at ${server} cannot be reached: ${causeOf(cause)}.`, {
         next: /certificate/i.test(causeOf(cause))

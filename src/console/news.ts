@@ -16,7 +16,7 @@ export function serveNews(app: PageApp, plane: Plane, held: HeldRequests): void 
   app.get("/news", async (context) => {
     const me = await requireVisitor(plane.view(), context);
     const subjects = [me.principalId, ...(await teamsOf(plane.view(), me)).map(({ id }) => id)];
-    const signal = held.hold(context.env.outgoing, me.deviceId ?? "");
+    const signal = held.hold(context.env.outgoing, me.deviceId ?? me.principalId);
     context.header("x-accel-buffering", "no");
     return streamSSE(context, async (stream) => {
       const waker = new Waker(plane.clock);

@@ -12,9 +12,9 @@ import type { HeldRequests } from "./held-requests.js";
 import { authenticate } from "./identity/authenticate.js";
 import { serveIdentity } from "./identity/routes.js";
 import { serveMessages } from "./messages/routes.js";
+import { serveOperations } from "./operations/routes.js";
 import { serveOversight } from "./oversight/routes.js";
 import type { Plane } from "./plane.js";
-import { addressOf } from "./rate-limit.js";
 import { serveTeams } from "./teams/routes.js";
 
 /** Web pages come from outside, because they build on the control plane and not the other way round. */
@@ -28,7 +28,9 @@ export type Pages = (
 export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests, pages?: Pages): Hono<NodeEnv> {
   const api = new Hono<ApiEnv>();
   api.use(async (context, next) => {
-    context.set("caller", await authenticate(plane, context.env.incoming.headers.authorization, addressOf(context)));
+    const caller = await authenticate(plane, context.env.incoming.headers.authorization, plane.addressOf(context));
+    plane.limits.requests.spend(caller.deviceId);
+    context.set("caller", caller);
     // Hono would run a HEAD as a GET, and reading events marks them dispatched.
     if (context.env.incoming.method === "HEAD") return context.notFound();
     await expiry.catchUp();
@@ -46,7 +48,7 @@ export function createApp(plane: Plane, expiry: ExpiryTimer, held: HeldRequests,
 
   const app = new Hono<NodeEnv>();
   answerErrors(app, plane.report);
-  app.get("/health", (context) => context.json({ ok: true }));
+  serveOperations(app, plane, held);
   app.get("/openapi.json", async (context) => context.json((await import("./openapi.js")).openApiDocument));
   app.route(API_PREFIX, api);
   serveEnrolment(app, plane);

@@ -1,10 +1,8 @@
-import { cpSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { startTestServer } from "../../test/support/control-plane.js";
+import { testDatabase } from "../../test/support/database.js";
 import { anotherDevice, enrol, startDeviceFlow } from "../../test/support/enrolment.js";
 import { requireIndexedQueries } from "../../test/support/query-plans.js";
-import { tempFolder } from "../../test/support/temp-folder.js";
 import { endpointInput, sessionInput, startTeam, textMessage, wireBridge } from "../../test/support/wire.js";
 import { API_ROUTES } from "../protocol/routes/all.js";
 import { inviteOffline } from "./invite-offline.js";
@@ -14,7 +12,7 @@ requireIndexedQueries();
 /** `b` owns everything that the requests name, and `c` is the other party to it. */
 async function buildWorld() {
   const { server, clock, a, b, c } = await startTeam();
-  const invite = (handle, team) => inviteOffline({ db: server.dbFile, publicUrl: server.url, handle, team });
+  const invite = (handle, team) => inviteOffline({ db: server.db, publicUrl: server.url, handle, team });
   const teammate = await wireBridge(await enrol(await invite("d", "sample")));
   const otherTeam = await enrol(await invite("x", "elsewhere"));
   const [otherDevice, revoked] = [await anotherDevice(b), await anotherDevice(b)];
@@ -120,9 +118,8 @@ test("every route answers every kind of caller as its row says", async () => {
     Object.entries(table).map(([name, route]) => [`${group}.${name}`, route]),
   );
   expect(Object.keys(rows).sort()).toEqual(routes.map(([name]) => name).sort());
-  function freshServer() {
-    const db = join(tempFolder(), "server.db");
-    cpSync(dirname(world.server.dbFile), dirname(db), { recursive: true });
+  async function freshServer() {
+    const db = await testDatabase({ copyOf: world.server.db });
     return startTestServer({ db, clock: world.clock, sampleTokens: world.server.tokens });
   }
   let server = await freshServer();

@@ -13,7 +13,7 @@ import { CcdError, messageOf } from "../protocol/errors.js";
 /** Longer than a proxy's usual minute, so that the proxy is the one to drop an idle connection. */
 const KEEP_ALIVE = 75 * SECOND;
 /** How long closing waits for the requests under way. */
-const CLOSING_GRACE = SECOND;
+const CLOSING_GRACE = 5 * SECOND;
 
 export interface Listener {
   url: string;

@@ -1,9 +1,11 @@
 import type { Kysely } from "kysely";
-import type { Clock } from "../base/clock.js";
+import { type Clock, SECOND } from "../base/clock.js";
 import type { Log } from "../base/log.js";
-import type { Database, Transaction } from "../db/database.js";
+import type { NodeEnv } from "../base/serve-route.js";
+import type { Database, Transaction, WriteOptions } from "../db/database.js";
 import type { Notifier } from "../db/notifier.js";
 import { messageOf } from "../protocol/errors.js";
+import { Metrics } from "./operations/metrics.js";
 import { RateLimit } from "./rate-limit.js";
 import type { Settings } from "./settings.js";
 import type { Tables } from "./store/tables.js";
@@ -16,7 +18,13 @@ export interface View {
 }
 
 /** What a rule that writes needs. Rules are functions of one of these and a caller, so that any front end can call them. */
-export interface Tx extends View, Transaction<Tables> {}
+export interface Tx extends View, Transaction<Tables> {
+  readonly metrics: Metrics;
+}
+
+export interface ServerLog extends Log {
+  request?(fields: { route: string; status: number; ms: number }): void;
+}
 
 /** A person, however they proved it. */
 export interface Person {
@@ -31,15 +39,16 @@ export interface Caller extends Person {
 /** The database, the time and the settings, as the rules see them. */
 export class Plane {
   readonly #database: Database<Tables>;
-  readonly #log: Log;
+  readonly log: ServerLog;
+  readonly metrics = new Metrics();
   readonly clock: Clock;
   readonly settings: Settings;
   readonly notifier: Notifier;
-  readonly limits: Record<"wrongCodes" | "unknownTokens" | "deviceRequests", RateLimit>;
+  readonly limits: Record<"wrongCodes" | "unknownTokens" | "deviceRequests" | "requests", RateLimit>;
 
-  constructor(database: Database<Tables>, clock: Clock, log: Log, settings: Settings) {
+  constructor(database: Database<Tables>, clock: Clock, log: ServerLog, settings: Settings) {
     this.#database = database;
-    this.#log = log;
+    this.log = log;
     this.clock = clock;
     this.settings = settings;
     this.notifier = database.notifier;
@@ -47,6 +56,7 @@ export class Plane {
       wrongCodes: new RateLimit(clock, 10, "wrong codes"),
       unknownTokens: new RateLimit(clock, 60, "unknown tokens"),
       deviceRequests: new RateLimit(clock, 60, "device requests"),
+      requests: new RateLimit(clock, settings.deviceLimits.requests, "requests from one device", 10 * SECOND),
     };
   }
 
@@ -54,9 +64,34 @@ export class Plane {
     return { sql: this.#database.read, now: this.clock.now(), settings: this.settings };
   }
 
-  write<T>(rule: (tx: Tx) => Promise<T>): Promise<T> {
-    return this.#database.write((tx) => rule({ ...tx, now: this.clock.now(), settings: this.settings }));
+  write<T>(rule: (tx: Tx) => Promise<T>, options?: WriteOptions): Promise<T> {
+    const { clock, settings, metrics } = this;
+    return this.#database.write(
+      ({ sql, afterCommit, notify }) => rule({ sql, afterCommit, notify, now: clock.now(), settings, metrics }),
+      options,
+    );
   }
 
-  readonly report = (error: unknown): void => this.#log.warn(`Internal error: ${messageOf(error)}`);
+  flush(): Promise<void> {
+    return this.#database.flush();
+  }
+
+  announce(topic: string, message: string): Promise<void> {
+    return this.#database.announce(topic, message);
+  }
+
+  check(): Promise<void> {
+    return this.#database.check();
+  }
+
+  /** A proxy appends the address that it saw. Whatever stands before that is the client's own claim. */
+  addressOf({ env: { incoming } }: { env: NodeEnv["Bindings"] }): string {
+    const forwarded = this.settings.trustsProxy && incoming.headers["x-forwarded-for"];
+    return (forwarded ? String(forwarded).split(",").at(-1)?.trim() : incoming.socket.remoteAddress) ?? "";
+  }
+
+  readonly report = (error: unknown): void => {
+    this.metrics.errors.inc();
+    this.log.warn(`Internal error: ${messageOf(error)}`);
+  };
 }

@@ -1,17 +1,19 @@
-import { type Clock, MINUTE } from "../base/clock.js";
+import { type Clock, MINUTE, SECOND } from "../base/clock.js";
 import { CcdError, hasCode } from "../protocol/errors.js";
 
-/** Counts by key within the current minute. All counts are dropped together, which bounds their memory. */
+/** Counts by key within the current window. All counts are dropped together, which bounds their memory. */
 export class RateLimit {
   readonly #clock: Clock;
-  readonly #perMinute: number;
+  readonly #limit: number;
+  readonly #windowMs: number;
   readonly #what: string;
   readonly #counts = new Map<string, number>();
   #resetsAt = 0;
 
-  constructor(clock: Clock, perMinute: number, what: string) {
+  constructor(clock: Clock, limit: number, what: string, windowMs: number = MINUTE) {
     this.#clock = clock;
-    this.#perMinute = perMinute;
+    this.#limit = limit;
+    this.#windowMs = windowMs;
     this.#what = what;
   }
 
@@ -35,17 +37,17 @@ export class RateLimit {
     const now = this.#clock.now();
     if (now >= this.#resetsAt) {
       this.#counts.clear();
-      this.#resetsAt = now + MINUTE;
+      this.#resetsAt = now + this.#windowMs;
     }
     const count = this.#counts.get(key) ?? 0;
-    if (count < this.#perMinute) return count;
-    throw new CcdError("rate_limited", `At most ${this.#perMinute} ${this.#what} are allowed in a minute.`, {
-      next: "Wait a minute, then try again.",
-      retryAfterMs: this.#resetsAt - now,
-    });
+    if (count < this.#limit) return count;
+    throw new CcdError(
+      "rate_limited",
+      `At most ${this.#limit} ${this.#what} are allowed in ${this.#windowMs / SECOND} seconds.`,
+      {
+        next: "Wait that long, then try again.",
+        retryAfterMs: this.#resetsAt - now,
+      },
+    );
   }
-}
-
-export function addressOf({ env }: { env: { incoming: { socket: { remoteAddress?: string } } } }): string {
-  return env.incoming.socket.remoteAddress ?? "";
 }

@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { get } from "node:https";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { startTestServer } from "../../test/support/control-plane.js";
+import { storedText } from "../../test/support/database.js";
 import { tempFolder } from "../../test/support/temp-folder.js";
 import { startConnected, textMessage, wireClient } from "../../test/support/wire.js";
 import { MINUTE } from "../base/clock.js";
@@ -41,7 +42,7 @@ test("the OpenAPI document lists every route, and each of its references resolve
 test("sample tokens last for one start, and never work beyond loopback", async () => {
   const first = await startTestServer();
   await first.stop();
-  const db = first.dbFile;
+  const db = first.db;
   const second = await startTestServer({ db, sampleUsers: false, sampleTokens: { b: "given" } });
   expect(second.tokens).toEqual({ a: undefined, b: "given", c: undefined });
   expect(await wireClient(second.url, first.tokens.a).refusal("GET", "/whoami")).toBe("401 unauthorized");
@@ -54,8 +55,8 @@ test("sample tokens last for one start, and never work beyond loopback", async (
 });
 
 test("a busy port is refused with a remedy, and the server that has it keeps its tokens", async () => {
-  const { url, dbFile, tokens } = await startTestServer();
-  const second = startTestServer({ db: dbFile, port: Number(new URL(url).port) });
+  const { url, db, tokens } = await startTestServer();
+  const second = startTestServer({ db, port: Number(new URL(url).port) });
   await expect(second).rejects.toMatchObject({ code: "cannot_listen", next: expect.stringContaining("--port") });
   expect((await wireClient(url, tokens.a).get("/whoami")).principalId).toBe("prn_a");
 });
@@ -144,10 +145,8 @@ test("the audit tells the story to both parties, and neither it nor the log hold
   expect(await a.refusal("GET", "/audit?after=x")).toBe("400 invalid_request");
   const shown = JSON.stringify([rows, await a.get("/audit"), await b.get("/audit"), lines]);
   for (const secret of ["CANARY", ...Object.values(server.tokens)]) expect(shown).not.toContain(secret);
-  const folder = dirname(server.dbFile);
   await server.stop();
-  for (const file of readdirSync(folder))
-    expect(readFileSync(join(folder, file)).includes(server.tokens.a)).toBe(false);
+  expect(storedText(server.db).includes(server.tokens.a)).toBe(false);
 });
 
 test("with a certificate it serves HTTPS, and its links carry the public URL", async () => {

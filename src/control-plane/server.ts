@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { type Clock, systemClock } from "../base/clock.js";
-import { type Log, silentLog } from "../base/log.js";
+import { silentLog } from "../base/log.js";
 import { isLoopback } from "../base/loopback.js";
 import { CcdError } from "../protocol/errors.js";
 import type { Link } from "../protocol/identity.js";
@@ -10,12 +10,13 @@ import { ExpiryTimer } from "./grants/expiry-timer.js";
 import { HeldRequests } from "./held-requests.js";
 import { chooseSampleUsers, type SampleTokens, type SampleUser, storeSampleUsers } from "./identity/sample-users.js";
 import { listen, type Tls } from "./listen.js";
-import { Plane } from "./plane.js";
-import { DEFAULT_SETTINGS, parsePublicUrl, type Settings } from "./settings.js";
+import { runRetention } from "./operations/retention.js";
+import { Plane, type ServerLog } from "./plane.js";
+import { DEFAULT_SETTINGS, type DeviceLimits, parsePublicUrl, type Settings } from "./settings.js";
 import { openStore } from "./store/open-store.js";
 
 export interface ControlPlaneOptions {
-  /** The SQLite file. It is created if it is missing. */
+  /** A SQLite file, which is created if it is missing, or a PostgreSQL URL. */
   db: string;
   /** Default 127.0.0.1. */
   host?: string;
@@ -28,11 +29,18 @@ export interface ControlPlaneOptions {
   /** The web pages. Without them, links work only through the command line. */
   pages?: Pages;
   clock?: Clock;
-  log?: Log;
+  log?: ServerLog;
   /** The longest a grant lasts from its acceptance, extensions included. Default 1440. */
   maxGrantMinutes?: number;
   /** How long a request waits for its answer. Default 1440. */
   requestMinutes?: number;
+  /** How long messages, events, ended grants and the audit are kept. Default 30. */
+  retentionDays?: number;
+  deviceLimits?: Partial<DeviceLimits>;
+  /** Takes a client's address from X-Forwarded-For. Without a proxy in front, a guesser could claim any. */
+  trustProxy?: boolean;
+  /** Opens /metrics to its bearer. Default: to this machine alone. */
+  metricsToken?: string;
   /** Gives each sample user without a token in `sampleTokens` a random one, good until the server stops. */
   sampleUsers?: boolean;
   sampleTokens?: SampleTokens;
@@ -66,19 +74,25 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const settings: Settings = {
     maxGrantMinutes: options.maxGrantMinutes ?? DEFAULT_SETTINGS.maxGrantMinutes,
     requestMinutes: options.requestMinutes ?? DEFAULT_SETTINGS.requestMinutes,
+    retentionDays: options.retentionDays ?? DEFAULT_SETTINGS.retentionDays,
+    deviceLimits: { ...DEFAULT_SETTINGS.deviceLimits, ...options.deviceLimits },
+    trustsProxy: options.trustProxy ?? false,
+    metricsToken: options.metricsToken,
     admitsSampleUsers: sampleUsers.length > 0,
     // Set once the port is known, before the first request.
     publicUrl: "",
   };
   if (settings.admitsSampleUsers) refuseExposedSampleUsers(host, publicUrl);
 
-  const database = await openStore(options.db);
+  const database = await openStore(options.db, log);
   const plane = new Plane(database, clock, log, settings);
   const expiry = new ExpiryTimer(plane);
-  const held = new HeldRequests(plane.notifier);
+  const held = new HeldRequests(plane);
+  const stopping = new AbortController();
   let stopListening: (() => Promise<void>) | undefined;
   let closing: Promise<void> | undefined;
   async function shutDown(): Promise<void> {
+    stopping.abort();
     held.close();
     expiry.stop();
     await stopListening?.();
@@ -92,8 +106,11 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     // A listener on every address has none of its own to put in a link.
     settings.publicUrl = publicUrl ?? url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, `//${hostname()}:`);
     if (settings.admitsSampleUsers) await plane.write((tx) => storeSampleUsers(tx, sampleUsers));
-    const firstAdminLink = settings.admitsSampleUsers ? undefined : await plane.write(inviteFirstAdmin);
+    const firstAdminLink = settings.admitsSampleUsers
+      ? undefined
+      : await plane.write((tx) => inviteFirstAdmin(tx, database));
     await expiry.catchUp();
+    void runRetention(plane, stopping.signal);
     return { url, publicUrl: settings.publicUrl, sampleUsers, firstAdminLink, close: () => (closing ??= shutDown()) };
   } catch (error) {
     await shutDown();

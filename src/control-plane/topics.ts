@@ -5,7 +5,8 @@ export const TOPIC = {
   /** A passing event, as a frame. */
   passingEvent: (endpointId: string): string => `passing:${endpointId}`,
   messageChanged: (messageId: string): string => `message:${messageId}`,
-  deviceCutOff: (deviceId: string): string => `device:${deviceId}`,
+  /** The id of a device that was revoked. */
+  deviceCutOff: "device-cut-off",
   /** Something that the console shows of this person or team has changed. */
   news: (personOrTeamId: string): string => `news:${personOrTeamId}`,
   /** The time of a grant's new deadline. */

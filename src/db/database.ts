@@ -5,8 +5,13 @@ export interface Transaction<Tables> {
   readonly sql: Kysely<Tables>;
   /** Runs once the work is on disk, and never if it rolls back. */
   afterCommit(callback: () => void): void;
-  /** Publishes through the notifier once the work is on disk. */
+  /** Publishes on every node once the work is on disk. */
   notify(topic: string, message?: string): void;
+}
+
+export interface WriteOptions {
+  /** Nobody waits for it, so it joins the next write's commit, or has its own after a moment. Order is kept. */
+  unhurried?: boolean;
 }
 
 /**
@@ -14,6 +19,8 @@ export interface Transaction<Tables> {
  * booleans are 0 or 1, JSON is text, and order comes from a column, never from `rowid`.
  */
 export interface Database<Tables> {
+  /** Other processes may be serving it too. */
+  readonly shared: boolean;
   /** Sees committed data only. */
   readonly read: Kysely<Tables>;
   readonly notifier: Notifier;
@@ -21,7 +28,13 @@ export interface Database<Tables> {
    * Runs `work` as if no other write ran beside it, and resolves once it is on disk. If it throws, none of it is kept.
    * It awaits nothing but its own queries, and leaves side effects to `afterCommit`, because a driver may run it again.
    */
-  write<T>(work: (tx: Transaction<Tables>) => Promise<T>): Promise<T>;
+  write<T>(work: (tx: Transaction<Tables>) => Promise<T>, options?: WriteOptions): Promise<T>;
+  /** Resolves once the unhurried writes so far are over. */
+  flush(): Promise<void>;
+  /** Publishes on every node, outside any write. */
+  announce(topic: string, message: string): Promise<void>;
+  /** Rejects unless it can be read, and other nodes' notices arrive. */
+  check(): Promise<void>;
   /** Finishes the writes under way. */
   close(): Promise<void>;
 }

@@ -1,7 +1,22 @@
 import type { Kysely } from "kysely";
-import type { Transaction } from "./database.js";
-import type { Notifier } from "./notifier.js";
-import type { SqliteConnection } from "./sqlite-connection.js";
+import type { Transaction, WriteOptions } from "./database.js";
+import type { Notice, Notifier } from "./notifier.js";
+
+/** The one connection that writes. */
+export interface Writer<Tables> {
+  readonly sql: Kysely<Tables>;
+  /** Grows with each statement that changed something or failed. */
+  marks(): number;
+  /** Starts a transaction that no other write runs beside. */
+  begin(): Promise<void>;
+  /** Resolves once this statement and all before it have succeeded. */
+  run(statement: string): Promise<void>;
+  /** Goes back to the savepoint `job`, and releases it. */
+  undo(): Promise<void>;
+  /** False when an earlier statement had failed, so that nothing was kept. */
+  commit(notices: Notice[]): Promise<boolean>;
+  rollBack(): Promise<void>;
+}
 
 interface Job<Tables> {
   /** Resolves to what settles the caller once the batch is on disk. */
@@ -9,75 +24,109 @@ interface Job<Tables> {
   reject(error: unknown): void;
 }
 
-/** Bounds how long one batch keeps the event loop from other work. */
-const LARGEST_BATCH = 256;
+interface Outcome {
+  notices: Notice[];
+  effects: (() => void)[];
+}
 
-/** Writes that arrive together share one transaction and one fsync. A savepoint around each keeps its failure its own. */
+/** Bounds how long one batch keeps the event loop, and the write lock, from other work. */
+const LARGEST_BATCH = 256;
+/** How long an unhurried write waits for company, in milliseconds. */
+const LINGER = 25;
+
+/** Writes that arrive together share one transaction and one fsync, and each one's failure stays its own. */
 export class GroupCommit<Tables> {
-  readonly #sqlite: SqliteConnection;
-  readonly #sql: Kysely<Tables>;
+  readonly #writer: Writer<Tables>;
   readonly #notifier: Notifier;
   readonly #queue: Job<Tables>[] = [];
+  #due = false;
+  #linger: NodeJS.Timeout | undefined;
   #draining: Promise<void> | undefined;
+  #lastUnhurried: Promise<unknown> | undefined;
 
-  constructor(sqlite: SqliteConnection, sql: Kysely<Tables>, notifier: Notifier) {
-    this.#sqlite = sqlite;
-    this.#sql = sql;
+  constructor(writer: Writer<Tables>, notifier: Notifier) {
+    this.#writer = writer;
     this.#notifier = notifier;
   }
 
-  write<T>(work: (tx: Transaction<Tables>) => Promise<T>): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
+  write<T>(work: (tx: Transaction<Tables>) => Promise<T>, options?: WriteOptions): Promise<T> {
+    const written = new Promise<T>((resolve, reject) => {
       this.#queue.push({ run: (tx) => work(tx).then((result) => () => resolve(result)), reject });
-      this.#draining ??= this.#drain();
     });
+    if (options?.unhurried) {
+      this.#lastUnhurried = written.catch(() => {});
+      this.#linger ??= setTimeout(this.#hurry, LINGER);
+    } else this.#hurry();
+    return written;
+  }
+
+  async flush(): Promise<void> {
+    if (this.#linger) this.#hurry();
+    await this.#lastUnhurried;
   }
 
   async idle(): Promise<void> {
+    await this.flush();
     while (this.#draining) await this.#draining;
   }
 
+  readonly #hurry = (): void => {
+    this.#due = true;
+    this.#draining ??= this.#drain();
+  };
+
   async #drain(): Promise<void> {
-    while (this.#queue.length > 0) {
+    while (this.#due) {
       // Every request that is already readable joins the batch.
       await new Promise(setImmediate);
-      await this.#commit(this.#queue.splice(0, LARGEST_BATCH));
+      const batch = this.#queue.splice(0, LARGEST_BATCH);
+      this.#due = this.#queue.length > 0;
+      clearTimeout(this.#linger);
+      this.#linger = undefined;
+      if (batch.length > 0) await this.#commit(batch);
     }
     this.#draining = undefined;
   }
 
+  /** Savepoints cost as much as a small write, so they are used only after a job has failed halfway. */
   async #commit(batch: Job<Tables>[]): Promise<void> {
-    const effects: (() => void)[] = [];
     try {
-      this.#sqlite.exec("BEGIN IMMEDIATE");
-      for (const job of batch) effects.push(...(await this.#runInSavepoint(job)));
-      this.#sqlite.exec("COMMIT");
+      const outcome = (await this.#attempt(batch, false)) ?? (await this.#attempt(batch, true));
+      if (!outcome) throw new Error("The database rolled the write back.");
+      for (const [topic, message] of outcome.notices) this.#notifier.publish(topic, message);
+      // Each on its own, so that one faulty callback cannot leave the other callers waiting.
+      for (const effect of outcome.effects) queueMicrotask(effect);
     } catch (error) {
       for (const job of batch) job.reject(error);
-      if (this.#sqlite.isTransaction) this.#sqlite.exec("ROLLBACK");
-      return;
+      await this.#writer.rollBack().catch(() => {});
     }
-    // Each on its own, so that one faulty listener cannot leave the other callers waiting.
-    for (const effect of effects) queueMicrotask(effect);
   }
 
-  async #runInSavepoint(job: Job<Tables>): Promise<(() => void)[]> {
+  async #attempt(batch: Job<Tables>[], savepoints: boolean): Promise<Outcome | undefined> {
+    const writer = this.#writer;
+    const notices: Notice[] = [];
     const effects: (() => void)[] = [];
-    this.#sqlite.exec("SAVEPOINT job");
-    try {
-      const settle = await job.run({
-        sql: this.#sql,
-        afterCommit: (callback) => effects.push(callback),
-        notify: (topic, message) => effects.push(() => this.#notifier.publish(topic, message)),
-      });
-      this.#sqlite.exec("RELEASE job");
-      return [...effects, settle];
-    } catch (error) {
-      // On a full disk SQLite rolls the whole transaction back, and the batch is lost with it.
-      if (!this.#sqlite.isTransaction) throw error;
-      this.#sqlite.exec("ROLLBACK TO job; RELEASE job");
-      // A refusal may rest on an earlier write of this batch, so it too waits for the commit.
-      return [() => job.reject(error)];
+    const tx: Transaction<Tables> = {
+      sql: writer.sql,
+      afterCommit: (callback) => effects.push(callback),
+      notify: (topic, message = "") => notices.push([topic, message]),
+    };
+    await writer.begin();
+    for (const job of batch) {
+      const before = { marks: writer.marks(), notices: notices.length, effects: effects.length };
+      if (savepoints) await writer.run("SAVEPOINT job");
+      try {
+        effects.push(await job.run(tx));
+        if (savepoints) await writer.run("RELEASE job");
+      } catch (error) {
+        // On a full disk SQLite rolls the whole transaction back, and the batch is lost with it.
+        if (savepoints) await writer.undo().catch(() => Promise.reject(error));
+        else if (writer.marks() !== before.marks) return writer.rollBack().then(() => undefined);
+        notices.length = before.notices;
+        // A refusal may rest on an earlier write of this batch, so it too waits for the commit.
+        effects.splice(before.effects, Infinity, () => job.reject(error));
+      }
     }
+    return (await writer.commit(notices)) ? { notices, effects } : undefined;
   }
 }

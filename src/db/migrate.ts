@@ -11,11 +11,14 @@ export interface Ddl {
 /** One step of a format. A released step never changes: a later one amends it. */
 export type Migration = <Tables>(db: Kysely<Tables>, ddl: Ddl) => Promise<void>;
 
+export interface Format {
+  /** What the database is, in messages: "spool". */
+  label: string;
+  migrations: readonly Migration[];
+}
+
 /** Applies the missing steps, all or none. A step's version is its place in the list, counted from 1. */
-export async function migrate<Tables>(
-  database: Database<Tables>,
-  format: { label: string; migrations: readonly Migration[]; ddl: Ddl },
-): Promise<void> {
+export async function migrate<Tables>(database: Database<Tables>, format: Format & { ddl: Ddl }): Promise<void> {
   await database.write(async (tx) => {
     const db = tx.sql;
     await sql`create table if not exists migrations (version integer primary key)`.execute(db);

@@ -1,6 +1,11 @@
 type Listener = (message: string) => void;
 
-/** Wakes readers. Nothing is stored: a reader subscribes first and then reads what it missed from the tables. */
+export type Notice = [topic: string, message: string];
+
+/** Published when notices may have been missed. Whoever waits for one must look for themselves. */
+export const GAP = "gap";
+
+/** Wakes the readers in this process. Nothing is stored: a reader subscribes first and then reads what it missed from the tables. */
 export interface Notifier {
   publish(topic: string, message?: string): void;
   /** Returns a function that unsubscribes. */

@@ -4,17 +4,14 @@ import { makePrivateFolder } from "../base/private-file.js";
 import { CcdError } from "../protocol/errors.js";
 import type { Database } from "./database.js";
 import { GroupCommit } from "./group-commit.js";
-import { type Ddl, type Migration, migrate } from "./migrate.js";
+import { type Ddl, type Format, migrate } from "./migrate.js";
 import { inProcessNotifier } from "./notifier.js";
 import { connectSqlite } from "./sqlite-connection.js";
-import { sqliteKysely } from "./sqlite-dialect.js";
+import { sqliteKysely, sqliteWriter } from "./sqlite-statements.js";
 
-export interface SqliteFormat {
-  /** What the file is, in messages: "spool". */
-  label: string;
+export interface SqliteFormat extends Format {
   /** Stamped into the file's header, so that no other file is mistaken for ours. */
   applicationId: number;
-  migrations: readonly Migration[];
 }
 
 const ddl: Ddl = { serialKey: ["integer", (column) => column.primaryKey().autoIncrement()] };
@@ -48,19 +45,25 @@ export async function openSqlite<Tables>(file: string, format: SqliteFormat): Pr
   // Stamped before WAL is on, so that the id is in the main file from its first byte.
   if (statSync(file).size === 0) writer.exec(`PRAGMA application_id = ${format.applicationId}`);
   writer.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+  // A longer log lets a page that changes often be copied to the main file once.
+  writer.exec("PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -32000");
   // A connection of its own keeps a reader from seeing a batch that is not yet on disk.
   const reader = connectSqlite(file);
   reader.exec("PRAGMA busy_timeout = 5000; PRAGMA query_only = ON");
 
   const notifier = inProcessNotifier();
-  const commits = new GroupCommit<Tables>(writer, sqliteKysely(writer), notifier);
+  const commits = new GroupCommit<Tables>(sqliteWriter(writer), notifier);
   const database: Database<Tables> = {
+    shared: false,
     read: sqliteKysely(reader),
     notifier,
-    write: async (work) => {
+    write: async (work, options) => {
       if (!writer.isOpen) throw new Error(`The ${format.label} is closed.`);
-      return commits.write(work);
+      return commits.write(work, options);
     },
+    flush: () => commits.flush(),
+    announce: async (topic, message) => notifier.publish(topic, message),
+    check: async () => reader.exec("SELECT max(version) FROM migrations"),
     async close() {
       await commits.idle();
       if (reader.isOpen) reader.close();

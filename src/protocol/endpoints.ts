@@ -42,6 +42,7 @@ export const endpointSchema = z
       .object({
         maxPayloadBytes: z.number(),
         latestCursor: z.string().describe("The cursor of this endpoint's newest event, or 0"),
+        prunedCursor: z.string().optional().describe("Events up to this cursor have been deleted for their age"),
         resumeCursor: z
           .string()
           .describe("Where a bridge without a usable cursor starts: just before the oldest message that is still open"),

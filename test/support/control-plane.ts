@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { type ControlPlaneOptions, startControlPlane } from "../../src/control-plane/server.js";
-import { tempFolder } from "./temp-folder.js";
+import { testDatabase } from "./database.js";
 
 /** A real server on a free port, with the three sample users. After `stop`, `start` brings the same one back. */
 export async function startTestServer(options: Partial<ControlPlaneOptions> = {}) {
-  const settings = { db: join(tempFolder(), "server.db"), port: 0, sampleUsers: true, ...options };
+  const settings = { db: options.db ?? (await testDatabase()), port: 0, sampleUsers: true, ...options };
   let server = await startControlPlane(settings);
   onTestFinished(() => server.close());
   const { url } = server;
@@ -14,7 +13,7 @@ export async function startTestServer(options: Partial<ControlPlaneOptions> = {}
   return {
     url,
     tokens,
-    dbFile: settings.db,
+    db: settings.db,
     firstAdminLink: server.firstAdminLink,
     stop: () => server.close(),
     async start() {

@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { SqliteQueryCompiler, sql } from "kysely";
 import { afterAll, expect, vi } from "vitest";
 import { openStore } from "../../src/control-plane/store/open-store.js";
+import { ON_POSTGRES } from "./database.js";
 
 /** Fails the file if SQLite has to scan, or to build an index, for any statement that its tests cause on the server. */
 export function requireIndexedQueries() {
+  if (ON_POSTGRES) return;
   const compile = vi.spyOn(SqliteQueryCompiler.prototype, "compileQuery");
   afterAll(async () => {
     const statements = new Set(

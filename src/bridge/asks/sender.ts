@@ -1,3 +1,4 @@
+import { prepared } from "../../db/prepared.js";
 import { isRefusal } from "../../protocol/errors.js";
 import type { AskInput } from "../../protocol/local-api/asks.js";
 import type { Delegation, DelegationInput } from "../../protocol/messages.js";
@@ -5,7 +6,7 @@ import { grantStateCode } from "../../protocol/states.js";
 import { type BridgeContext, retrying } from "../context.js";
 import { noteGrant } from "../grants.js";
 import { Lanes } from "../lanes.js";
-import type { AskRow, SpoolTx } from "../spool/tables.js";
+import type { AskRow, SpoolTables, SpoolTx } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import { adoptEarlyReply } from "./answers.js";
 import { endAsk, findAsk, inputOf, isOpen, retract, updateAsk } from "./store.js";
@@ -46,17 +47,20 @@ async function recordDelegation(tx: SpoolTx, ask: AskRow, delegation: Delegation
   }
 }
 
-async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {
-  const { spool, transport, connection, clock, signal } = context;
-  const route = await connection.whenOnline(signal);
-  const next = await spool.read
+const oldestUnsent = prepared<SpoolTables, { peer: string }>()((sql, slot) =>
+  sql
     .selectFrom("asks")
     .selectAll()
     .where("state", "=", "sending")
-    .where("peer", "=", peer)
+    .where("peer", "=", slot("peer"))
     .orderBy("seq")
-    .limit(1)
-    .executeTakeFirst();
+    .limit(1),
+);
+
+async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {
+  const { spool, transport, connection, clock, signal } = context;
+  const route = await connection.whenOnline(signal);
+  const [next] = await oldestUnsent(spool.read, { peer });
   if (!next) return false;
   const outcome = await transport
     .delegate(delegationOf(next.id, inputOf(next), route.session_handle))

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Updateable } from "kysely";
 import { newId } from "../../base/ids.js";
+import { findRow, insertRow, updateRows } from "../../db/prepared.js";
 import { CcdError } from "../../protocol/errors.js";
 import { type AskInput, askInputSchema } from "../../protocol/local-api/asks.js";
 import type { ReplyPayload } from "../../protocol/payloads.js";
@@ -19,11 +20,11 @@ export function inputOf(ask: AskRow): AskInput {
 }
 
 export function findAsk(sql: SpoolTx["sql"], id: string): Promise<AskRow | undefined> {
-  return sql.selectFrom("asks").selectAll().where("id", "=", id).executeTakeFirst();
+  return findRow(sql, "asks", { id });
 }
 
 export function findAskByMessage(sql: SpoolTx["sql"], messageId: string): Promise<AskRow | undefined> {
-  return sql.selectFrom("asks").selectAll().where("message_id", "=", messageId).executeTakeFirst();
+  return findRow(sql, "asks", { message_id: messageId });
 }
 
 /** As a range, which the index serves and in which no character is a wildcard. */
@@ -49,15 +50,14 @@ export async function createAsk(tx: SpoolTx, { conversation, ...input }: AskInpu
     });
   }
   tx.notify(TOPIC.asks, input.to);
-  return tx.sql
-    .insertInto("asks")
-    .values({ id, peer: input.to, input: json, state: "sending", conversation, created_at: now })
-    .returningAll()
-    .executeTakeFirstOrThrow();
+  await insertRow(tx.sql, "asks", { id, peer: input.to, input: json, state: "sending", conversation, created_at: now });
+  const stored = await findAsk(tx.sql, id);
+  if (!stored) throw new Error(`The ask ${id} was not stored.`);
+  return stored;
 }
 
 export async function updateAsk(tx: SpoolTx, id: string, change: Updateable<SpoolTables["asks"]>): Promise<void> {
-  await tx.sql.updateTable("asks").set(change).where("id", "=", id).execute();
+  await updateRows(tx.sql, "asks", { id }, change);
   tx.notify(TOPIC.askChanged(id));
 }
 

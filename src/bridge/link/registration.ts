@@ -9,6 +9,7 @@ import type { Registration, SpoolTx } from "../spool/tables.js";
 import { dropConversations } from "../turns/conversations.js";
 import { endOpenTurns } from "../turns/store.js";
 import type { Route } from "./connection.js";
+import { recoverFromMissedEvents } from "./missed-events.js";
 
 /** Reopens a session of this endpoint if there is one to reopen, so that the grants frozen to it keep working. */
 async function openSession(context: BridgeContext, endpoint: Endpoint, stored?: string): Promise<string> {
@@ -42,7 +43,8 @@ async function openSession(context: BridgeContext, endpoint: Endpoint, stored?: 
 function startingCursor({ server }: Endpoint, stored: number | undefined): number {
   if (!server) return stored ?? 0;
   // A cursor beyond the server's newest means that the server went back to a backup.
-  return stored !== undefined && stored <= Number(server.latestCursor) ? stored : Number(server.resumeCursor);
+  const usable = stored !== undefined && stored <= Number(server.latestCursor);
+  return Math.max(usable ? stored : Number(server.resumeCursor), Number(server.prunedCursor ?? 0));
 }
 
 /** Another runtime, identity or server: nothing that was under way can be finished from the new endpoint. */
@@ -74,6 +76,7 @@ export async function register(
   });
   const previous = await spool.read.selectFrom("registration").selectAll().executeTakeFirst();
   const stored = previous?.endpoint_id === endpoint.endpointId ? previous : undefined;
+  if (stored && stored.cursor < Number(endpoint.server?.prunedCursor)) await recoverFromMissedEvents(context);
   const registration: Registration = {
     server,
     principal_id: endpoint.principalId,

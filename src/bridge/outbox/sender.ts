@@ -1,3 +1,4 @@
+import { prepared } from "../../db/prepared.js";
 import type { BatchItem } from "../../protocol/batch.js";
 import { isRefusal } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
@@ -5,9 +6,13 @@ import { payloadBytes } from "../../protocol/payloads.js";
 import { type BridgeContext, retrying } from "../context.js";
 import { Lanes } from "../lanes.js";
 import type { Route } from "../link/connection.js";
+import type { SpoolTables } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import { loadReply, sendReply } from "./reply.js";
 import { type Operation, operationSchema } from "./store.js";
+
+/** How long an acknowledgement waits for others, or for its reply, to share a request with. In milliseconds. */
+const ACK_LINGER = 20;
 
 async function perform(context: BridgeContext, route: Route, grantId: string, operation: Operation): Promise<void> {
   const { transport } = context;
@@ -53,39 +58,89 @@ async function sendTogether(context: BridgeContext, route: Route, operations: Op
   }
 }
 
-async function sendNext(context: BridgeContext, grantId: string): Promise<boolean> {
-  const { spool, connection, signal, log } = context;
-  const route = await connection.whenOnline(signal);
-  const queue = spool.read.selectFrom("outbox").selectAll().where("grant_id", "=", grantId);
-  const rows = await queue.orderBy("seq").limit(LIMITS.batchItems).execute();
-  const operations = rows.map((row) => operationSchema.parse(JSON.parse(row.operation)));
-  let sent = await sendTogether(context, route, operations);
-  try {
-    for (const operation of sent > 0 ? [] : operations) {
-      await perform(context, route, grantId, operation).catch((error: unknown) => {
-        if (!isRefusal(error)) throw error;
-        log.warn(`The server refused a queued ${operation.type} on ${grantId}: ${error.code}.`);
-      });
-      sent++;
-    }
-  } finally {
-    const last = rows[sent - 1];
-    if (last) {
-      await spool.write((tx) =>
-        tx.sql.deleteFrom("outbox").where("grant_id", "=", grantId).where("seq", "<=", last.seq).execute(),
-      );
-    }
-  }
-  return rows.length > 0;
-}
+type Position = { grantId: string; seq: number };
+
+const rowsAfter = prepared<SpoolTables, Position>()((sql, slot) =>
+  sql
+    .selectFrom("outbox")
+    .selectAll()
+    .where("grant_id", "=", slot("grantId"))
+    .where("seq", ">", slot("seq"))
+    .orderBy("seq")
+    .limit(LIMITS.batchItems),
+);
+
+const deleteThrough = prepared<SpoolTables, Position>()((sql, slot) =>
+  sql.deleteFrom("outbox").where("grant_id", "=", slot("grantId")).where("seq", "<=", slot("seq")),
+);
 
 /** Sends what the outbox holds, for as long as it takes. Only the server's own refusal drops a row. */
-export async function startOutbox(context: BridgeContext): Promise<Lanes> {
-  const { spool } = context;
-  const lanes = new Lanes((grantId) => sendNext(context, grantId), retrying(context, "Sending to the server"));
-  spool.notifier.subscribe(TOPIC.outbox, lanes.wake);
-  for (const row of await spool.read.selectFrom("outbox").select("grant_id").distinct().execute()) {
-    lanes.wake(row.grant_id);
+export class Outbox {
+  readonly #context: BridgeContext;
+  readonly #lanes: Lanes;
+  /** By grant: the last row that has been sent, until it has been deleted. A crash in between sends it twice. */
+  readonly #sent = new Map<string, number>();
+  readonly #lingering = new Map<string, NodeJS.Timeout>();
+
+  constructor(context: BridgeContext) {
+    this.#context = context;
+    this.#lanes = new Lanes((grantId) => this.#sendNext(grantId), retrying(context, "Sending to the server"));
   }
-  return lanes;
+
+  async start(): Promise<void> {
+    const { notifier, read } = this.#context.spool;
+    notifier.subscribe(TOPIC.outbox, (grantId) => this.#wake(grantId));
+    notifier.subscribe(TOPIC.outboxAck, (grantId) => {
+      if (!this.#lingering.has(grantId))
+        this.#lingering.set(
+          grantId,
+          setTimeout(() => this.#wake(grantId), ACK_LINGER),
+        );
+    });
+    for (const row of await read.selectFrom("outbox").select("grant_id").distinct().execute()) this.#wake(row.grant_id);
+  }
+
+  /** Resolves when everything has been sent. */
+  async flush(): Promise<void> {
+    for (const grantId of this.#lingering.keys()) this.#wake(grantId);
+    await this.#lanes.idle();
+  }
+
+  #wake(grantId: string): void {
+    clearTimeout(this.#lingering.get(grantId));
+    this.#lingering.delete(grantId);
+    this.#lanes.wake(grantId);
+  }
+
+  async #sendNext(grantId: string): Promise<boolean> {
+    const context = this.#context;
+    const route = await context.connection.whenOnline(context.signal);
+    const rows = await rowsAfter(context.spool.read, { grantId, seq: this.#sent.get(grantId) ?? 0 });
+    const operations = rows.map((row) => operationSchema.parse(JSON.parse(row.operation)));
+    let sent = await sendTogether(context, route, operations);
+    try {
+      for (const operation of sent > 0 ? [] : operations) {
+        await perform(context, route, grantId, operation).catch((error: unknown) => {
+          if (!isRefusal(error)) throw error;
+          context.log.warn(`The server refused a queued ${operation.type} on ${grantId}: ${error.code}.`);
+        });
+        sent++;
+      }
+    } finally {
+      const last = rows[sent - 1];
+      if (last) this.#forget({ grantId, seq: last.seq });
+    }
+    // A row that came in the meantime wakes the lane itself.
+    return sent < rows.length || rows.length === LIMITS.batchItems;
+  }
+
+  #forget(position: Position): void {
+    const { grantId, seq } = position;
+    this.#sent.set(grantId, seq);
+    this.#context.spool
+      .write((tx) => deleteThrough(tx.sql, position), { unhurried: true })
+      .then(() => this.#sent.get(grantId) === seq && this.#sent.delete(grantId))
+      // The next deletion takes these rows with it.
+      .catch(() => {});
+  }
 }

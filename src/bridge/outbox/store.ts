@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { newId } from "../../base/ids.js";
+import { insertRow } from "../../db/prepared.js";
 import { turnReportSchema } from "../../protocol/approvals.js";
 import { type AckInput, ackInputSchema } from "../../protocol/delivery.js";
 import type { AckPhase } from "../../protocol/states.js";
@@ -18,11 +19,8 @@ export const operationSchema = z.discriminatedUnion("type", [
 export type Operation = z.infer<typeof operationSchema>;
 
 export async function enqueue(tx: SpoolTx, grantId: string, operation: Operation): Promise<void> {
-  await tx.sql
-    .insertInto("outbox")
-    .values({ grant_id: grantId, operation: JSON.stringify(operation) })
-    .execute();
-  tx.notify(TOPIC.outbox, grantId);
+  await insertRow(tx.sql, "outbox", { grant_id: grantId, operation: JSON.stringify(operation) });
+  tx.notify(operation.type === "ack" ? TOPIC.outboxAck : TOPIC.outbox, grantId);
 }
 
 export function enqueueAck(

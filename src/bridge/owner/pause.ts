@@ -1,11 +1,12 @@
 import { Waker } from "../../base/waker.js";
+import { findRow } from "../../db/prepared.js";
 import type { BridgeContext } from "../context.js";
 import { enqueueAck } from "../outbox/store.js";
 import type { SpoolTx } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 
 export async function isPaused(sql: SpoolTx["sql"]): Promise<boolean> {
-  return (await sql.selectFrom("flags").select("name").where("name", "=", "paused").executeTakeFirst()) !== undefined;
+  return (await findRow(sql, "flags", { name: "paused" })) !== undefined;
 }
 
 export function setPaused({ spool }: BridgeContext, paused: boolean): Promise<void> {

@@ -1,11 +1,9 @@
-import { HOUR, iso } from "../../base/clock.js";
+import { DAY, HOUR, iso } from "../../base/clock.js";
 import type { Usage } from "../../protocol/local-api/oversight.js";
 import type { BridgeContext } from "../context.js";
 import type { SpoolTx } from "../spool/tables.js";
 import { failed } from "../turns/ending.js";
 import type { TurnEnding } from "../turns/store.js";
-
-const DAY = 24 * HOUR;
 
 /** Over sliding windows, for all of a person's devices together. */
 async function spending(

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
+import { prepared } from "../../db/prepared.js";
 import type { ProjectGrant } from "../../protocol/local-api/projects.js";
 import type { BridgeContext } from "../context.js";
-import type { ProjectRow, SpoolTx } from "../spool/tables.js";
+import type { ProjectRow, SpoolTables, SpoolTx } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import { dropConversations } from "../turns/conversations.js";
 import { failed } from "../turns/ending.js";
@@ -16,14 +17,16 @@ export function nameOf({ folder }: Pick<ProjectRow, "folder">): string | undefin
   return folder === null ? undefined : basename(folder);
 }
 
-export function activeProjects(sql: SpoolTx["sql"], peer: Partial<Peer> = {}): Promise<ProjectRow[]> {
-  return sql
-    .selectFrom("project_grants")
-    .selectAll()
-    .where("ended_at", "is", null)
-    .where((where) => where.and({ peer_principal: peer.principalId, peer_device: peer.deviceId }))
-    .orderBy("seq")
-    .execute();
+const allActive = prepared<SpoolTables, undefined>()((sql) =>
+  sql.selectFrom("project_grants").selectAll().where("ended_at", "is", null).orderBy("seq"),
+);
+
+export async function activeProjects(sql: SpoolTx["sql"], peer: Partial<Peer> = {}): Promise<ProjectRow[]> {
+  const { principalId, deviceId } = peer;
+  return (await allActive(sql, undefined)).filter(
+    (row) =>
+      (principalId ?? row.peer_principal) === row.peer_principal && (deviceId ?? row.peer_device) === row.peer_device,
+  );
 }
 
 export function findProject(sql: SpoolTx["sql"], id: string): Promise<ProjectRow | undefined> {

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { findRow } from "../../db/prepared.js";
 import type { SpoolTx } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import type { Peer } from "./peer.js";
@@ -10,11 +11,7 @@ export type Conversation = z.infer<typeof conversationSchema>;
 /** The conversation of one peer device at one level of access. No other peer is ever given it. */
 export async function openConversation(tx: SpoolTx, peer: Peer, access: string): Promise<Conversation> {
   const owner = { peer_principal: peer.principalId, peer_device: peer.deviceId, access };
-  const known = await tx.sql
-    .selectFrom("conversations")
-    .selectAll()
-    .where((where) => where.and(owner))
-    .executeTakeFirst();
+  const known = await findRow(tx.sql, "conversations", owner);
   if (known) return { conversationId: known.id, resumeToken: known.resume_token ?? undefined };
   const id = randomUUID();
   await tx.sql

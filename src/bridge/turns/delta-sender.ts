@@ -1,5 +1,5 @@
 import type { Delta } from "../../protocol/delivery.js";
-import { isRefusal } from "../../protocol/errors.js";
+import { hasCode, isRefusal } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 
 /** In UTF-16 code units. JSON spends at most six bytes on one, so a piece always fits a request. */
@@ -55,7 +55,7 @@ export class DeltaSender {
       }
     } catch (error) {
       // A lost piece goes again with the next one. The reply itself is durable, so nothing more is owed.
-      if (isRefusal(error)) this.stop();
+      if (isRefusal(error) || hasCode(error, "rate_limited")) this.stop();
     }
     this.#sending = false;
   }

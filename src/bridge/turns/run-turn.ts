@@ -62,11 +62,14 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
   const onAccepted = (resumeToken?: string): void => {
     const first = accepted === undefined;
     const store = (): Promise<void> =>
-      spool.write(async (tx) => {
-        if (first) await enqueueAck(tx, row.grant_id, row.message_id, "runtime_ack", { runtimeAckId: row.turn_id });
-        if (resumeToken === undefined || resumeToken === conversation.resumeToken) return;
-        await saveResumeToken(tx, conversation.conversationId, resumeToken);
-      });
+      spool.write(
+        async (tx) => {
+          if (first) await enqueueAck(tx, row.grant_id, row.message_id, "runtime_ack", { runtimeAckId: row.turn_id });
+          if (resumeToken === undefined || resumeToken === conversation.resumeToken) return;
+          await saveResumeToken(tx, conversation.conversationId, resumeToken);
+        },
+        { unhurried: true },
+      );
     accepted = accepted ? accepted.then(() => persist(store, storing)) : persist(store, storing);
   };
 
@@ -90,7 +93,6 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
 
   // An answer is the runtime's own word that it took the turn.
   if (result?.outcome === "completed" && !accepted) onAccepted();
-  await accepted;
   const stopped = signal.aborted;
   const reason = stopped ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
   // A tool call that the runtime left behind must not outlive its turn.
@@ -108,5 +110,6 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
       }),
     storing,
   );
+  await accepted;
   return stopped ? undefined : result;
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Updateable } from "kysely";
 import { inertLine } from "../../base/terminal-text.js";
+import { findRow, insertRow, prepared, updateRows } from "../../db/prepared.js";
 import { type Envelope, envelopeSchema } from "../../protocol/messages.js";
 import { type ReplyPayload, readRequest } from "../../protocol/payloads.js";
 import { describeReason } from "../../protocol/reasons.js";
 import { enqueue, enqueueAck } from "../outbox/store.js";
-import { type EndState, endStateOf, type SpoolTables, type SpoolTx, type TurnRow } from "../spool/tables.js";
+import { endStateOf, type SpoolTables, type SpoolTx, type TurnRow } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
 import { type Peer, peerKey } from "./peer.js";
 
@@ -20,7 +21,7 @@ export function failurePayload(reason: string, text: string = describeReason(rea
 }
 
 export function findTurn(sql: SpoolTx["sql"], messageId: string): Promise<TurnRow | undefined> {
-  return sql.selectFrom("turns").selectAll().where("message_id", "=", messageId).executeTakeFirst();
+  return findRow(sql, "turns", { message_id: messageId });
 }
 
 /** Who asked, for a line that the owner reads. */
@@ -37,17 +38,28 @@ export async function summaryOfTurn(
   return { askId, peer: turn.peer_principal, task: readRequest(envelopeOf(turn).payload).text };
 }
 
-export function oldestTurn(sql: SpoolTx["sql"], peer: Peer, state: TurnRow["state"]): Promise<TurnRow | undefined> {
-  return sql
+const oldestInState = prepared<SpoolTables, Peer & Pick<TurnRow, "state">>()((sql, slot) =>
+  sql
     .selectFrom("turns")
     .selectAll()
-    .where("state", "=", state)
-    .where("peer_principal", "=", peer.principalId)
-    .where("peer_device", "=", peer.deviceId)
+    .where("state", "=", slot("state"))
+    .where("peer_principal", "=", slot("principalId"))
+    .where("peer_device", "=", slot("deviceId"))
     .orderBy("seq")
-    .limit(1)
-    .executeTakeFirst();
+    .limit(1),
+);
+
+export async function oldestTurn(
+  sql: SpoolTx["sql"],
+  peer: Peer,
+  state: TurnRow["state"],
+): Promise<TurnRow | undefined> {
+  return (await oldestInState(sql, { ...peer, state }))[0];
 }
+
+const stateOfTurn = prepared<SpoolTables, { messageId: string }>()((sql, slot) =>
+  sql.selectFrom("turns").select(["state", "grant_id", "ended_at"]).where("message_id", "=", slot("messageId")),
+);
 
 /** Stores a message with the id of its one turn. A message that is here already changes nothing. */
 export async function queueTurn(
@@ -58,19 +70,16 @@ export async function queueTurn(
   if (await findTurn(tx.sql, envelope.id)) return;
   const peer = { principalId: envelope.senderPrincipalId, deviceId: envelope.senderDeviceId };
   const waits = obstacle || (await oldestTurn(tx.sql, peer, "running")) || (await oldestTurn(tx.sql, peer, "queued"));
-  await tx.sql
-    .insertInto("turns")
-    .values({
-      message_id: envelope.id,
-      turn_id: randomUUID(),
-      grant_id: grantId,
-      peer_principal: peer.principalId,
-      peer_device: peer.deviceId,
-      envelope: JSON.stringify(envelope),
-      state: "queued",
-      created_at: now,
-    })
-    .execute();
+  await insertRow(tx.sql, "turns", {
+    message_id: envelope.id,
+    turn_id: randomUUID(),
+    grant_id: grantId,
+    peer_principal: peer.principalId,
+    peer_device: peer.deviceId,
+    envelope: JSON.stringify(envelope),
+    state: "queued",
+    created_at: now,
+  });
   await enqueueAck(tx, grantId, envelope.id, "device_ack");
   if (waits) await enqueueAck(tx, grantId, envelope.id, "runtime_pending", { resultCode: obstacle ?? "queued_busy" });
   tx.notify(TOPIC.turns, peerKey(peer));
@@ -83,8 +92,10 @@ export async function moveTurn(
   from: TurnRow["state"],
   change: Updateable<SpoolTables["turns"]>,
 ): Promise<boolean> {
-  const moving = tx.sql.updateTable("turns").set(change).where("seq", "=", turn.seq).where("state", "=", from);
-  return (await moving.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+  const [current] = await stateOfTurn(tx.sql, { messageId: turn.message_id });
+  if (current?.state !== from) return false;
+  await updateRows(tx.sql, "turns", { seq: turn.seq }, change);
+  return true;
 }
 
 export interface TurnEnding {
@@ -97,22 +108,12 @@ export interface TurnEnding {
 
 /** The one way in which a turn ends. The first ending stands, so a late result never follows a revoke or a cancel. */
 export async function endTurn(tx: SpoolTx, messageId: string, { now, reason, reply }: TurnEnding): Promise<void> {
-  const state: EndState = endStateOf(reason);
-  const ended = await tx.sql
-    .updateTable("turns")
-    .set({ state, reason: reason ?? null, reply: reply ? JSON.stringify(reply) : null, ended_at: now })
-    .where("message_id", "=", messageId)
-    .where("state", "in", OPEN_TURN_STATES)
-    .returning("grant_id")
-    .executeTakeFirst();
-  if (!ended) return;
-  await tx.sql
-    .updateTable("approvals")
-    .set({ state: "withdrawn" })
-    .where("message_id", "=", messageId)
-    .where("state", "=", "pending")
-    .execute();
-  if (reply) await enqueue(tx, ended.grant_id, { type: "reply", messageId });
+  const [turn] = await stateOfTurn(tx.sql, { messageId });
+  if (turn?.ended_at !== null) return;
+  const outcome = { state: endStateOf(reason), reason: reason ?? null, reply: reply ? JSON.stringify(reply) : null };
+  await updateRows(tx.sql, "turns", { message_id: messageId }, { ...outcome, ended_at: now });
+  await updateRows(tx.sql, "approvals", { message_id: messageId, state: "pending" }, { state: "withdrawn" });
+  if (reply) await enqueue(tx, turn.grant_id, { type: "reply", messageId });
   tx.notify(TOPIC.turnEnded(messageId));
 }
 

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { Argument } from "commander";
 import { type TeamRole, teamRoleSchema } from "../../protocol/identity.js";
 import { teamRoutes } from "../../protocol/routes/teams.js";
+import { defineDatabaseCommands } from "../admin/database.js";
 import { defineInvite } from "../admin/invite.js";
 import type { Cli } from "../context.js";
 import { teamOption } from "../flags.js";
@@ -48,4 +49,5 @@ export function define(command: Command, cli: Cli): void {
       const invite = cli.command("admin", "invite", "HANDLE", "--team", team.name);
       cli.show(team, [`Started the team ${team.name}.`, `Invite someone: ${invite}`]);
     });
+  defineDatabaseCommands(command, cli);
 }

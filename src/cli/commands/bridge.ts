@@ -67,6 +67,7 @@ async function run(cli: Cli, flags: BridgeFlags, log: Log, announce: Cli["show"]
     approvalTimeoutMs: flags.approvalTimeout && flags.approvalTimeout * SECOND,
     turnsPerHour: flags.turnsPerHour,
     tokensPerDay: flags.tokensPerDay,
+    retentionDays: flags.retentionDays,
     workspace: resolve(flags.workspace ?? "."),
     protectedPaths: [dirname(stateFolder())],
     localHelper:

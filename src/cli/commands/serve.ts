@@ -5,15 +5,18 @@ import { Option } from "commander";
 import { consolePages } from "../../console/pages.js";
 import type { Tls } from "../../control-plane/listen.js";
 import { startControlPlane } from "../../control-plane/server.js";
+import { NO_DEVICE_LIMITS } from "../../control-plane/settings.js";
+import { isPostgresUrl } from "../../control-plane/store/open-store.js";
 import { CcdError, messageOf } from "../../protocol/errors.js";
 import type { Link } from "../../protocol/identity.js";
 import { commandLine } from "../command-line.js";
 import type { Cli } from "../context.js";
 import { wholeNumber } from "../flags.js";
-import { stopSignal, timedLog, untilAborted } from "../foreground.js";
+import { stopSignal, untilAborted } from "../foreground.js";
 import { when } from "../output.js";
-import { stateFolder } from "../paths.js";
+import { defaultDatabase, stateFolder } from "../paths.js";
 import { sampleUserLines } from "../sample-users.js";
+import { LOG_LEVELS, serverLog } from "../server-log.js";
 
 interface Flags {
   port: number;
@@ -25,6 +28,20 @@ interface Flags {
   sampleUsers?: boolean;
   maxGrantMinutes?: number;
   requestMinutes?: number;
+  retentionDays?: number;
+  trustProxy?: boolean;
+  logLevel: (typeof LOG_LEVELS)[number];
+}
+
+/** With how to show it, which for a URL leaves out the password, and the folder for sample users' spools. */
+function databaseOf({ db, sampleUsers }: Flags): { db: string; shown: string; folder: string } {
+  if (db && isPostgresUrl(db)) {
+    const url = URL.parse(db);
+    return { db, shown: url ? `postgres://${url.host}${url.pathname}` : "PostgreSQL", folder: stateFolder() };
+  }
+  // Sample users get a database of their own, so that they never turn up in a real team.
+  const file = resolve(db || (sampleUsers ? join(stateFolder(), "sample.db") : defaultDatabase()));
+  return { db: file, shown: file, folder: dirname(file) };
 }
 
 function readTls({ tlsCert, tlsKey }: Flags): Tls | undefined {
@@ -52,8 +69,8 @@ function firstAdminLines({ url, expiresAt }: Link): string[] {
 async function serve(cli: Cli, flags: Flags): Promise<void> {
   const stopped = untilAborted(stopSignal());
   const { env } = process;
-  // Sample users get a database of their own, so that they never turn up in a real team.
-  const db = resolve(flags.db || join(stateFolder(), flags.sampleUsers ? "sample.db" : "server.db"));
+  const { db, shown, folder } = databaseOf(flags);
+  const log = serverLog(flags.logLevel);
   const server = await startControlPlane({
     db,
     host: flags.host,
@@ -61,7 +78,11 @@ async function serve(cli: Cli, flags: Flags): Promise<void> {
     publicUrl: flags.publicUrl || undefined,
     tls: readTls(flags),
     pages: consolePages,
-    log: timedLog(),
+    log,
+    retentionDays: flags.retentionDays,
+    deviceLimits: env.CCD_RATE_LIMITS === "off" ? NO_DEVICE_LIMITS : undefined,
+    trustProxy: flags.trustProxy,
+    metricsToken: env.CCD_METRICS_TOKEN || undefined,
     maxGrantMinutes: flags.maxGrantMinutes,
     requestMinutes: flags.requestMinutes,
     sampleUsers: flags.sampleUsers,
@@ -69,15 +90,17 @@ async function serve(cli: Cli, flags: Flags): Promise<void> {
   });
   const { url, publicUrl, firstAdminLink } = server;
   const sampleUsers = flags.sampleUsers ? server.sampleUsers : [];
-  cli.show({ url, publicUrl, db, sampleUsers, firstAdminLink }, [
+  cli.show({ url, publicUrl, db: shown, sampleUsers, firstAdminLink }, [
     `The ccd server is listening on ${url}`,
     ...(publicUrl === url ? [] : [`People reach it at ${publicUrl}`]),
-    `Its database is ${db}. Ctrl-C stops it.`,
+    `Its database is ${shown}. Ctrl-C stops it.`,
     ...(firstAdminLink ? firstAdminLines(firstAdminLink) : []),
-    ...sampleUserLines(sampleUsers, url, dirname(db)),
+    ...sampleUserLines(sampleUsers, url, folder),
   ]);
+  log.info(`Listening on ${url}.`);
   await stopped;
   await server.close();
+  log.info("Stopped.");
 }
 
 export function define(command: Command, cli: Cli): void {
@@ -85,12 +108,24 @@ export function define(command: Command, cli: Cli): void {
   command
     .addOption(port.env("CCD_PORT").default(7790))
     .addOption(new Option("--host <address>", "the address to listen on").env("CCD_HOST").default("127.0.0.1"))
-    .addOption(new Option("--db <file>", "the database (default: ~/.aicoo/local-agent/server.db)").env("CCD_DB"))
+    .addOption(
+      new Option("--db <file-or-url>", "SQLite file or postgres:// URL (default: ~/.aicoo/local-agent/server.db)").env(
+        "CCD_DB",
+      ),
+    )
     .addOption(new Option("--public-url <url>", "where people reach it; the base of every link").env("CCD_PUBLIC_URL"))
     .addOption(new Option("--tls-cert <file>", "serve HTTPS with this PEM certificate").env("CCD_TLS_CERT"))
     .addOption(new Option("--tls-key <file>", "its PEM key").env("CCD_TLS_KEY"))
     .option("--sample-users", "make three users to try it with, and print their tokens; loopback only")
     .option("--max-grant-minutes <minutes>", "the longest that a grant may last (default: 1440)", wholeNumber(1))
     .option("--request-minutes <minutes>", "how long a request waits for an answer (default: 1440)", wholeNumber(1))
+    .option("--retention-days <days>", "how long messages and the audit are kept (default: 30)", wholeNumber(1))
+    .option("--trust-proxy", "take a client's address from X-Forwarded-For")
+    .addOption(
+      new Option("--log-level <level>", "debug logs each request")
+        .choices(LOG_LEVELS)
+        .env("CCD_LOG_LEVEL")
+        .default("info"),
+    )
     .action((flags: Flags) => serve(cli, flags));
 }

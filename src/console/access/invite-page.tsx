@@ -2,7 +2,6 @@ import { readInvite, redeemInvite } from "../../control-plane/enrolment/redeem.j
 import { readForm } from "../../control-plane/form-body.js";
 import { openBrowserSession } from "../../control-plane/identity/browser-sessions.js";
 import type { Plane } from "../../control-plane/plane.js";
-import { addressOf } from "../../control-plane/rate-limit.js";
 import { newcomerSchema, PAGE } from "../../protocol/identity.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { PageApp } from "../page-app.js";
@@ -16,7 +15,7 @@ export function serveInvitePage(app: PageApp, plane: Plane): void {
   // Chat programs fetch a link to preview it, so only the POST spends it.
   app.get(`${PAGE.invite}/:code`, async (context) => {
     const code = context.req.param("code");
-    const invite = await wrongCodes.guess(addressOf(context), () => readInvite(plane.view(), code));
+    const invite = await wrongCodes.guess(plane.addressOf(context), () => readInvite(plane.view(), code));
     const { handle, teamName, recoversId } = invite;
     const joining = handle ? `Join ${teamName} as @${handle}` : "Become this server's first admin";
     return plainPage(
@@ -67,7 +66,7 @@ export function serveInvitePage(app: PageApp, plane: Plane): void {
   app.post(`${PAGE.invite}/:code`, async (context) => {
     const newcomer = await readForm(context.env.incoming, newcomerSchema);
     const secret = await plane.write(async (tx) => {
-      const person = await wrongCodes.guess(addressOf(context), () =>
+      const person = await wrongCodes.guess(plane.addressOf(context), () =>
         redeemInvite(tx, context.req.param("code"), newcomer),
       );
       return openBrowserSession(tx, person);

@@ -1,6 +1,5 @@
 import { readSignInLink, spendSignInLink } from "../../control-plane/identity/browser-sessions.js";
 import type { Plane } from "../../control-plane/plane.js";
-import { addressOf } from "../../control-plane/rate-limit.js";
 import { PAGE } from "../../protocol/identity.js";
 import type { PageApp, PageContext } from "../page-app.js";
 import { Command } from "../ui/command.js";
@@ -26,7 +25,7 @@ export function serveSignInPages(app: PageApp, plane: Plane): void {
   const { wrongCodes } = plane.limits;
 
   app.get(`${PAGE.signIn}/:code`, async (context) => {
-    const { handle } = await wrongCodes.guess(addressOf(context), () =>
+    const { handle } = await wrongCodes.guess(plane.addressOf(context), () =>
       readSignInLink(plane.view(), context.req.param("code")),
     );
     return plainPage(
@@ -46,7 +45,9 @@ export function serveSignInPages(app: PageApp, plane: Plane): void {
 
   app.post(`${PAGE.signIn}/:code`, async (context) => {
     const code = context.req.param("code");
-    const secret = await plane.write((tx) => wrongCodes.guess(addressOf(context), () => spendSignInLink(tx, code)));
+    const secret = await plane.write((tx) =>
+      wrongCodes.guess(plane.addressOf(context), () => spendSignInLink(tx, code)),
+    );
     return signIn(plane, context, secret);
   });
 

@@ -1,3 +1,4 @@
+import { insertRow } from "../../db/prepared.js";
 import type { Person, Tx } from "../plane.js";
 import { TOPIC } from "../topics.js";
 
@@ -14,6 +15,10 @@ export interface Entity {
 /** Flat values only, so that a payload cannot end up in the audit. */
 export type Metadata = Record<string, string | number | boolean | null | undefined>;
 
+function dropNull(_: string, value: unknown): unknown {
+  return value ?? undefined;
+}
+
 export function grantEntity({ id }: { id: string }): Entity {
   return { type: "communication_session", id, grantId: id };
 }
@@ -29,18 +34,16 @@ export async function audit(
   entity: Entity,
   metadata: Metadata = {},
 ): Promise<void> {
-  await tx.sql
-    .insertInto("audit")
-    .values({
-      actorId: actor.principalId,
-      action,
-      entityType: entity.type,
-      entityId: entity.id,
-      grantId: entity.grantId ?? null,
-      metadata: JSON.stringify(metadata, (_, value: unknown) => value ?? undefined),
-      createdAt: tx.now,
-    })
-    .execute();
+  await insertRow(tx.sql, "audit", {
+    actorId: actor.principalId,
+    action,
+    entityType: entity.type,
+    entityId: entity.id,
+    grantId: entity.grantId ?? null,
+    metadata: JSON.stringify(metadata, Object.values(metadata).includes(null) ? dropNull : undefined),
+    createdAt: tx.now,
+  });
+  tx.afterCommit(() => tx.metrics.actions.inc({ action }));
   // A message wakes its two parties itself.
   if (entity.type !== "message") tx.notify(TOPIC.news(entity.type === "team" ? entity.id : actor.principalId));
 }

@@ -1,5 +1,6 @@
 import { iso } from "../../base/clock.js";
 import { newId } from "../../base/ids.js";
+import { findRow } from "../../db/prepared.js";
 import { CAPABILITY, type Endpoint, type EndpointInput, type Presence } from "../../protocol/endpoints.js";
 import { CcdError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
@@ -16,16 +17,20 @@ export function endpointNotOwned(status?: number): CcdError {
 }
 
 export async function ownedEndpoint({ sql }: View, caller: Caller, id: string, status?: number): Promise<EndpointRow> {
-  const endpoint = await sql.selectFrom("endpoints").selectAll().where("id", "=", id).executeTakeFirst();
+  const endpoint = await findRow(sql, "endpoints", { id });
   if (endpoint?.deviceId !== caller.deviceId) throw endpointNotOwned(status);
   return endpoint;
 }
 
-async function cursorsOf({ sql }: View, endpointId: string): Promise<{ latestCursor: string; resumeCursor: string }> {
-  const { lastCursor, oldestOpen } = await sql
+async function cursorsOf(
+  { sql }: View,
+  endpointId: string,
+): Promise<Record<`${"latest" | "resume" | "pruned"}Cursor`, string>> {
+  const { lastCursor, prunedCursor, oldestOpen } = await sql
     .selectFrom("endpoints")
     .select((eb) => [
       "lastCursor",
+      "prunedCursor",
       eb
         .selectFrom("messages")
         .select("cursor")
@@ -37,7 +42,11 @@ async function cursorsOf({ sql }: View, endpointId: string): Promise<{ latestCur
     ])
     .where("id", "=", endpointId)
     .executeTakeFirstOrThrow();
-  return { latestCursor: String(lastCursor), resumeCursor: String(oldestOpen === null ? lastCursor : oldestOpen - 1) };
+  return {
+    latestCursor: String(lastCursor),
+    prunedCursor: String(prunedCursor),
+    resumeCursor: String(oldestOpen === null ? lastCursor : oldestOpen - 1),
+  };
 }
 
 async function announceWaitingRequests(tx: Tx, caller: Caller, endpointId: string): Promise<void> {
@@ -62,7 +71,7 @@ export async function registerEndpoint(tx: Tx, caller: Caller, input: EndpointIn
   const freshId = newId("ep");
   const { id } = await tx.sql
     .insertInto("endpoints")
-    .values({ id: freshId, principalId, deviceId, runtime, lastCursor: 0, ...announced })
+    .values({ id: freshId, principalId, deviceId, runtime, lastCursor: 0, prunedCursor: 0, ...announced })
     .onConflict((conflict) => conflict.columns(["deviceId", "runtime"]).doUpdateSet(announced))
     .returning("id")
     .executeTakeFirstOrThrow();
@@ -85,7 +94,7 @@ export async function registerEndpoint(tx: Tx, caller: Caller, input: EndpointIn
     ...input,
     presence: "online",
     lastSeenAt: iso(tx.now),
-    server: { maxPayloadBytes: LIMITS.payloadBytes, latestCursor, resumeCursor: cursors.resumeCursor },
+    server: { maxPayloadBytes: LIMITS.payloadBytes, ...cursors, latestCursor },
   };
 }
 

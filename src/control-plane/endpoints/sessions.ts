@@ -1,10 +1,11 @@
 import { iso } from "../../base/clock.js";
 import { newId } from "../../base/ids.js";
+import { prepared } from "../../db/prepared.js";
 import type { Session, SessionInput, SessionPatch } from "../../protocol/endpoints.js";
 import { CcdError } from "../../protocol/errors.js";
 import { audit } from "../audit/record.js";
 import type { Caller, Tx, View } from "../plane.js";
-import type { EndpointRow, SessionRow } from "../store/tables.js";
+import type { EndpointRow, SessionRow, Tables } from "../store/tables.js";
 import { ownedEndpoint } from "./endpoints.js";
 import { isOnline } from "./presence.js";
 
@@ -16,14 +17,17 @@ interface SessionAddress {
   sessionHandle: string;
 }
 
-export function findSession({ sql }: View, handle: string): Promise<HostedSession | undefined> {
-  return sql
+const sessionByHandle = prepared<Tables, { handle: string }>()((sql, slot) =>
+  sql
     .selectFrom("sessions")
     .innerJoin("endpoints", "endpoints.id", "sessions.endpointId")
     .selectAll("sessions")
     .select(["deviceId", "isolatesPeers", "presence", "lastSeenAt"])
-    .where("handle", "=", handle)
-    .executeTakeFirst();
+    .where("handle", "=", slot("handle")),
+);
+
+export async function findSession({ sql }: View, handle: string): Promise<HostedSession | undefined> {
+  return (await sessionByHandle(sql, { handle }))[0];
 }
 
 /** Why the session takes no message, if it takes none. */

@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import * as oauth from "openid-client";
 import { expect, test } from "vitest";
 import { startTestServer } from "../../../test/support/control-plane.js";
+import { storedText } from "../../../test/support/database.js";
 import { anotherDevice, enrol, startDeviceFlow } from "../../../test/support/enrolment.js";
 import { requireIndexedQueries } from "../../../test/support/query-plans.js";
 import { startConnected, startTeam, wireBridge, wireClient } from "../../../test/support/wire.js";
@@ -20,7 +19,7 @@ test("the first admin's link works once, and so does each invite after it", asyn
   const admin = await enrol(server.firstAdminLink, { handle: "@Lead" });
   expect(await enrol(server.firstAdminLink, { handle: "late" })).toBe("404 invalid_code");
   expect(await whoami(admin)).toMatchObject({ handle: "lead", teams: [{ name: "default", role: "admin" }] });
-  const link = await inviteOffline({ db: server.dbFile, publicUrl: server.url, handle: "ben" });
+  const link = await inviteOffline({ db: server.db, publicUrl: server.url, handle: "ben" });
   const ben = await enrol(link, { handle: "lead" });
   expect(await whoami(ben)).toMatchObject({ handle: "ben", teams: [{ name: "default", role: "member" }] });
   expect(await admin.refusal("POST", "/invites", { handle: "BEN" })).toBe("409 handle_taken");
@@ -28,14 +27,11 @@ test("the first admin's link works once, and so does each invite after it", asyn
   expect((await admin.call("GET", "/people/resolve?name=bne")).body.error.message).toContain("Did you mean @ben?");
   const unspent = await admin.post("/invites", { handle: "cy" });
   await server.stop();
-  const folder = dirname(server.dbFile);
-  const stored = readdirSync(folder)
-    .map((file) => readFileSync(join(folder, file), "latin1"))
-    .join("");
+  const stored = storedText(server.db);
   for (const secret of [ben.token, unspent.url.split("/").at(-1)]) {
     expect([stored.includes(secret), stored.includes(sha256(secret))]).toEqual([false, true]);
   }
-  expect((await startTestServer({ db: server.dbFile, sampleUsers: false })).firstAdminLink).toBeUndefined();
+  expect((await startTestServer({ db: server.db, sampleUsers: false })).firstAdminLink).toBeUndefined();
 });
 
 test("an invite ends with its time or its issuer's role, and guesses are limited", async () => {

@@ -35,11 +35,8 @@ async function storeInvite(
   hours = DEFAULT_HOURS,
 ): Promise<Link> {
   const { teamId, handle } = invite;
-  await tx.sql
-    .deleteFrom("invites")
-    .where("teamId", "=", teamId)
-    .where("handle", handle === null ? "is" : "=", handle)
-    .execute();
+  if (handle !== null)
+    await tx.sql.deleteFrom("invites").where("teamId", "=", teamId).where("handle", "=", handle).execute();
   const code = newSecret();
   const expiresAt = tx.now + hours * HOUR;
   await tx.sql
@@ -84,9 +81,10 @@ export async function hasRealPeople({ sql }: View): Promise<boolean> {
   );
 }
 
-/** While nobody has joined, each start makes a new link and ends the last. */
-export async function inviteFirstAdmin(tx: Tx): Promise<Link | undefined> {
+/** While nobody has joined, each start makes a new link. It ends the earlier ones, unless other nodes printed them. */
+export async function inviteFirstAdmin(tx: Tx, { shared }: { shared: boolean }): Promise<Link | undefined> {
   if (await hasRealPeople(tx)) return undefined;
   const { id: teamId } = await ensureTeam(tx, DEFAULT_TEAM);
+  if (!shared) await tx.sql.deleteFrom("invites").where("teamId", "=", teamId).where("handle", "is", null).execute();
   return storeInvite(tx, { teamId, handle: null, displayName: null, role: "admin", recoversId: null, issuerId: null });
 }

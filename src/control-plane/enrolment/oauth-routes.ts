@@ -4,7 +4,6 @@ import { DEVICE_FLOW, deviceFlowRoutes } from "../../protocol/device-flow.js";
 import { hasCode } from "../../protocol/errors.js";
 import { readForm } from "../form-body.js";
 import type { Plane } from "../plane.js";
-import { addressOf } from "../rate-limit.js";
 import { collectToken, startDeviceRequest } from "./device-requests.js";
 
 const NO_STORE = { "cache-control": "no-store" };
@@ -36,7 +35,7 @@ export function oauthRoutes(plane: Plane): Hono<NodeEnv> {
   });
 
   oauth.post(DEVICE_FLOW.authorizationPath, async (context) => {
-    plane.limits.deviceRequests.spend(addressOf(context));
+    plane.limits.deviceRequests.spend(plane.addressOf(context));
     const { device_name = "Unnamed device", runtime = null } = await readForm(
       context.env.incoming,
       deviceFlowRoutes.authorize.body,
@@ -49,7 +48,7 @@ export function oauthRoutes(plane: Plane): Hono<NodeEnv> {
     if (grant_type !== DEVICE_FLOW.grantType) return refusal("unsupported_grant_type");
     if (!device_code) return refusal("invalid_request", "device_code is missing.");
     const result = await plane.write((tx) =>
-      plane.limits.wrongCodes.guess(addressOf(context), () => collectToken(tx, device_code)),
+      plane.limits.wrongCodes.guess(plane.addressOf(context), () => collectToken(tx, device_code)),
     );
     return typeof result === "string" ? refusal(result) : jsonResponse(result, 200, NO_STORE);
   });

@@ -4,7 +4,6 @@ import { enrolmentRoutes } from "../../protocol/routes/identity.js";
 import { addDevice } from "../identity/devices.js";
 import { issueToken } from "../identity/tokens.js";
 import type { Plane } from "../plane.js";
-import { addressOf } from "../rate-limit.js";
 import { oauthRoutes } from "./oauth-routes.js";
 import { redeemInvite } from "./redeem.js";
 
@@ -13,7 +12,9 @@ export function serveEnrolment(app: Hono<NodeEnv>, plane: Plane): void {
   serveRoute(app, enrolmentRoutes.redeemInvite, ({ context, body }) => {
     const { code, deviceName, ...newcomer } = body();
     return plane.write(async (tx) => {
-      const person = await plane.limits.wrongCodes.guess(addressOf(context), () => redeemInvite(tx, code, newcomer));
+      const person = await plane.limits.wrongCodes.guess(plane.addressOf(context), () =>
+        redeemInvite(tx, code, newcomer),
+      );
       return issueToken(tx, await addDevice(tx, person, deviceName));
     });
   });

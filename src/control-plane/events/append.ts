@@ -1,4 +1,5 @@
 import type { Expression, ExpressionBuilder, SqlBool } from "kysely";
+import { insertRow, prepared } from "../../db/prepared.js";
 import type { EventBody } from "../../protocol/events.js";
 import type { Tx } from "../plane.js";
 import type { EndpointRow, EventRow, Tables } from "../store/tables.js";
@@ -9,27 +10,29 @@ type Audience = (eb: ExpressionBuilder<Tables, "endpoints">) => Expression<SqlBo
 type Told = Pick<EndpointRow, "id" | "lastCursor" | "presence" | "lastSeenAt">;
 type Content = Pick<EventRow, "type" | "data" | "messageId" | "bytes">;
 
-/** Stores an event for each endpoint of the audience, under that endpoint's next cursor. */
-async function append(tx: Tx, audience: Audience, content: Content): Promise<Told[]> {
-  const endpoints = await tx.sql
+function takeCursors(sql: Tx["sql"], audience: Audience) {
+  return sql
     .updateTable("endpoints")
     .set((eb) => ({ lastCursor: eb("lastCursor", "+", 1) }))
     .where(audience)
-    .returning(["id", "lastCursor", "presence", "lastSeenAt"])
-    .execute();
-  for (const { id: endpointId, lastCursor: cursor } of endpoints) {
-    await tx.sql
-      .insertInto("events")
-      .values({ endpointId, cursor, createdAt: tx.now, ...content })
-      .execute();
-    tx.notify(TOPIC.storedEvent(endpointId), String(cursor));
-  }
-  return endpoints;
+    .returning(["id", "lastCursor", "presence", "lastSeenAt"]);
 }
 
+const takeCursorOf = prepared<Tables, { id: string }>()((sql, slot) =>
+  takeCursors(sql, (eb) => eb("id", "=", slot("id"))),
+);
+
+async function store(tx: Tx, { id: endpointId, lastCursor: cursor }: Told, content: Content): Promise<void> {
+  await insertRow(tx.sql, "events", { endpointId, cursor, createdAt: tx.now, ...content });
+  tx.notify(TOPIC.storedEvent(endpointId), String(cursor));
+}
+
+/** Stores an event for each endpoint of the audience, under that endpoint's next cursor. */
 async function tell(tx: Tx, audience: Audience, event: EventBody): Promise<void> {
   const data = JSON.stringify(event.data);
-  await append(tx, audience, { type: event.type, data, messageId: null, bytes: data.length });
+  for (const endpoint of await takeCursors(tx.sql, audience).execute()) {
+    await store(tx, endpoint, { type: event.type, data, messageId: null, bytes: data.length });
+  }
 }
 
 export function tellEndpoint(tx: Tx, endpointId: string, event: EventBody): Promise<void> {
@@ -48,9 +51,9 @@ export function tellTurnWatchers(tx: Tx, endpointIds: (string | null)[], event: 
 }
 
 export async function appendDispatch(tx: Tx, endpointId: string, messageId: string, bytes: number): Promise<Told> {
-  const content = { type: "message.dispatch", data: null, messageId, bytes };
-  const [endpoint] = await append(tx, (eb) => eb("id", "=", endpointId), content);
+  const [endpoint] = await takeCursorOf(tx.sql, { id: endpointId });
   if (!endpoint) throw new Error(`A grant names the missing endpoint ${endpointId}.`);
+  await store(tx, endpoint, { type: "message.dispatch", data: null, messageId, bytes });
   return endpoint;
 }
 

@@ -1,8 +1,9 @@
+import { prepared } from "../../db/prepared.js";
 import { LIMITS } from "../../protocol/limits.js";
-import { markDispatched } from "../messages/dispatch.js";
+import { type CursorRange, markDispatched } from "../messages/dispatch.js";
 import { selectEnvelopes, toEnvelope } from "../messages/envelopes.js";
-import type { Plane, View } from "../plane.js";
-import type { EventRow } from "../store/tables.js";
+import type { Plane } from "../plane.js";
+import type { EventRow, Tables } from "../store/tables.js";
 import type { WireEvent } from "./frame.js";
 
 export interface Page {
@@ -22,28 +23,30 @@ function fitting(rows: EventRow[], maxBytes: number): EventRow[] {
   });
 }
 
-function dispatchedMessages(view: View, endpointId: string, after: number, through: number) {
-  return selectEnvelopes(view)
-    .innerJoin("events", "events.messageId", "messages.id")
-    .where("events.endpointId", "=", endpointId)
-    .where("events.cursor", ">", after)
-    .where("events.cursor", "<=", through)
-    .execute();
-}
-
-export async function readPage(plane: Plane, endpointId: string, after: number, maxBytes: number): Promise<Page> {
-  const view = plane.view();
-  const found = await view.sql
+const eventsAfter = prepared<Tables, { endpointId: string; after: number }>()((sql, slot) =>
+  sql
     .selectFrom("events")
     .selectAll()
-    .where("endpointId", "=", endpointId)
-    .where("cursor", ">", after)
+    .where("endpointId", "=", slot("endpointId"))
+    .where("cursor", ">", slot("after"))
     .orderBy("cursor")
-    .limit(LIMITS.pageSize)
-    .execute();
+    .limit((eb) => eb.lit(LIMITS.pageSize)),
+);
+
+const dispatchedMessages = prepared<Tables, CursorRange>()((sql, slot) =>
+  selectEnvelopes({ sql })
+    .innerJoin("events", "events.messageId", "messages.id")
+    .where("events.endpointId", "=", slot("endpointId"))
+    .where("events.cursor", ">", slot("after"))
+    .where("events.cursor", "<=", slot("through")),
+);
+
+export async function readPage(plane: Plane, endpointId: string, after: number, maxBytes: number): Promise<Page> {
+  const { sql } = plane.view();
+  const found = await eventsAfter(sql, { endpointId, after });
   const rows = fitting(found, maxBytes);
-  const through = rows.at(-1)?.cursor ?? after;
-  const messages = rows.some((row) => row.messageId) ? await dispatchedMessages(view, endpointId, after, through) : [];
+  const range = { endpointId, after, through: rows.at(-1)?.cursor ?? after };
+  const messages = rows.some((row) => row.messageId) ? await dispatchedMessages(sql, range) : [];
   const dispatches = new Map(
     messages.map((row) => [row.cursor, { envelope: toEnvelope(row), deliveryId: row.deliveryId }]),
   );
@@ -52,7 +55,7 @@ export async function readPage(plane: Plane, endpointId: string, after: number, 
     events: rows.map((row) => ({ ...row, data: row.data ?? JSON.stringify(dispatches.get(row.cursor)) })),
     full: rows.length < found.length || found.length === LIMITS.pageSize,
     markSent() {
-      if (anyQueued) plane.write((tx) => markDispatched(tx, endpointId, after, through)).catch(plane.report);
+      if (anyQueued) plane.write((tx) => markDispatched(tx, range), { unhurried: true }).catch(plane.report);
     },
   };
 }

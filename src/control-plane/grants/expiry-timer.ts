@@ -1,4 +1,5 @@
 import { SECOND } from "../../base/clock.js";
+import { GAP } from "../../db/notifier.js";
 import type { Plane, Tx } from "../plane.js";
 import { TOPIC } from "../topics.js";
 import { applyDeadline } from "./deadline.js";
@@ -27,6 +28,7 @@ export class ExpiryTimer {
   constructor(plane: Plane) {
     this.#plane = plane;
     plane.notifier.subscribe(TOPIC.deadline, (time) => this.#aimNoLaterThan(Number(time)));
+    plane.notifier.subscribe(GAP, () => this.#aimNoLaterThan(0));
   }
 
   /** Resolves once no deadline is overdue. Requests wait for it, because a timer is late after the machine has slept. */

@@ -1,3 +1,4 @@
+import { findRow } from "../../db/prepared.js";
 import { CcdError } from "../../protocol/errors.js";
 import { REASONS } from "../../protocol/reasons.js";
 import { type GrantStatus, grantStateCode } from "../../protocol/states.js";
@@ -5,7 +6,7 @@ import type { Person, View } from "../plane.js";
 import type { GrantRow } from "../store/tables.js";
 
 export function findGrant({ sql }: View, id: string): Promise<GrantRow | undefined> {
-  return sql.selectFrom("grants").selectAll().where("id", "=", id).executeTakeFirst();
+  return findRow(sql, "grants", { id });
 }
 
 export function isParty(grant: GrantRow, { principalId }: Person): boolean {

@@ -1,10 +1,12 @@
 import { iso, optionalIso } from "../../base/clock.js";
+import { prepared } from "../../db/prepared.js";
 import type { Grant } from "../../protocol/grants.js";
 import type { GrantStatus } from "../../protocol/states.js";
 import type { Person, View } from "../plane.js";
+import type { Tables } from "../store/tables.js";
 import { grantOfParty } from "./find.js";
 
-function selectNamedGrants({ sql }: View) {
+function selectNamedGrants({ sql }: Pick<View, "sql">) {
   return sql
     .selectFrom("grants")
     .innerJoin("principals as requester", "requester.id", "grants.requesterId")
@@ -60,9 +62,15 @@ function toGrant(row: NamedGrant): Grant {
   };
 }
 
+const namedGrant = prepared<Tables, { id: string }>()((sql, slot) =>
+  selectNamedGrants({ sql }).where("grants.id", "=", slot("id")),
+);
+
 /** For a caller who is known to be a party. */
 export async function describeGrant(view: View, id: string): Promise<Grant> {
-  return toGrant(await selectNamedGrants(view).where("grants.id", "=", id).executeTakeFirstOrThrow());
+  const [row] = await namedGrant(view.sql, { id });
+  if (!row) throw new Error(`The grant ${id} is missing.`);
+  return toGrant(row);
 }
 
 export async function getGrant(view: View, person: Person, id: string): Promise<Grant> {

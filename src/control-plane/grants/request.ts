@@ -1,12 +1,13 @@
 import { MINUTE } from "../../base/clock.js";
 import { newId } from "../../base/ids.js";
+import { prepared } from "../../db/prepared.js";
 import { CcdError, isRefusal } from "../../protocol/errors.js";
 import type { Grant, GrantRequest, Target } from "../../protocol/grants.js";
 import { audit, grantEntity, SYSTEM } from "../audit/record.js";
 import { ownedOpenSession } from "../endpoints/sessions.js";
 import { tellPeople } from "../events/append.js";
 import type { Caller, Tx, View } from "../plane.js";
-import type { GrantRow, SessionRow } from "../store/tables.js";
+import type { GrantRow, SessionRow, Tables } from "../store/tables.js";
 import { TOPIC } from "../topics.js";
 import { activate, sessionToFreeze } from "./activate.js";
 import { requireWelcome } from "./blocks.js";
@@ -45,6 +46,22 @@ export async function requireRequestable(view: View, caller: Caller, target: Tar
   }
 }
 
+const grantsBetween = prepared<
+  Tables,
+  Pick<GrantRow, "requesterId" | "recipientId" | "status" | "replySessionHandle">
+>()((sql, slot) =>
+  sql
+    .selectFrom("grants")
+    .leftJoin("sessions", "sessions.handle", "grants.sessionHandle")
+    .selectAll("grants")
+    .where((eb) => eb("sessions.state", "is", null).or("sessions.state", "!=", "closed"))
+    .where("requesterId", "=", slot("requesterId"))
+    .where("status", "=", slot("status"))
+    .where("recipientId", "=", slot("recipientId"))
+    .where("replySessionHandle", "=", slot("replySessionHandle"))
+    .orderBy("grants.position", "desc"),
+);
+
 /**
  * The newest grant in this status that was requested for the same wish. A `once` grant serves no other, and one
  * that is frozen to a closed session serves none.
@@ -55,17 +72,8 @@ export async function matchingGrant(
   { target, replySession }: Wish,
   status: "pending" | "active",
 ): Promise<GrantRow | undefined> {
-  const candidates = await tx.sql
-    .selectFrom("grants")
-    .leftJoin("sessions", "sessions.handle", "grants.sessionHandle")
-    .selectAll("grants")
-    .where((eb) => eb("sessions.state", "is", null).or("sessions.state", "!=", "closed"))
-    .where("requesterId", "=", caller.principalId)
-    .where("status", "=", status)
-    .where("recipientId", "=", target.principalId)
-    .where("replySessionHandle", "=", replySession.handle)
-    .orderBy("grants.position", "desc")
-    .execute();
+  const parties = { requesterId: caller.principalId, recipientId: target.principalId };
+  const candidates = await grantsBetween(tx.sql, { ...parties, status, replySessionHandle: replySession.handle });
   for (const candidate of candidates) {
     if (candidate.offerId !== offerIdOf(target) || (candidate.mode === "once" && candidate.firstAskId !== null))
       continue;

@@ -58,7 +58,7 @@ export async function revokeDevice(tx: Tx, actor: Person, { principalId, deviceI
     .where("deviceId", "=", deviceId)
     .execute();
   await audit(tx, actor, "device.revoked", { type: "device", id: deviceId });
-  tx.notify(TOPIC.deviceCutOff(deviceId));
+  tx.notify(TOPIC.deviceCutOff, deviceId);
 }
 
 /** Ends everything through which a person could act or be reached. */

@@ -1,3 +1,4 @@
+import { findRow, insertRow } from "../../db/prepared.js";
 import type { AckInput } from "../../protocol/delivery.js";
 import { FAKE_ADAPTER_LABEL, FAKE_ADAPTER_PREFIX } from "../../protocol/endpoints.js";
 import { CcdError } from "../../protocol/errors.js";
@@ -9,15 +10,10 @@ import { currentMessage, type FoundMessage, messageNotFound } from "./find.js";
 import { changeMessage, failedDelivery, isTurnOpen, type MessageChanges } from "./message-state.js";
 import { afterTurn, announceTurn, passProgress } from "./turns.js";
 
-/** False if the attempt was stored before. */
-async function storeAttempt(tx: Tx, messageId: string, ack: AckInput): Promise<boolean> {
-  const { attemptId: id, phase, resultCode = null, runtimeAckId = null, retryable = false } = ack;
-  const { numInsertedOrUpdatedRows } = await tx.sql
-    .insertInto("attempts")
-    .values({ id, messageId, phase, resultCode, runtimeAckId, retryable: Number(retryable), createdAt: tx.now })
-    .onConflict((conflict) => conflict.column("id").doNothing())
-    .executeTakeFirstOrThrow();
-  return numInsertedOrUpdatedRows === 1n;
+function storeAttempt({ sql, now }: Tx, messageId: string, ack: AckInput): Promise<void> {
+  const { attemptId: id, phase, resultCode = null, runtimeAckId = null } = ack;
+  const retryable = Number(ack.retryable ?? false);
+  return insertRow(sql, "attempts", { id, messageId, phase, resultCode, runtimeAckId, retryable, createdAt: now });
 }
 
 function progressOf(message: FoundMessage, ack: AckInput, now: number): MessageChanges {
@@ -54,14 +50,18 @@ async function fail(tx: Tx, message: FoundMessage, code: string): Promise<void> 
 }
 
 export async function acknowledge(tx: Tx, caller: Caller, id: string, ack: AckInput): Promise<"state" | "audit_only"> {
-  const message = await currentMessage(tx, id);
+  const [earlier, message] = await Promise.all([
+    findRow(tx.sql, "attempts", { id: ack.attemptId }),
+    currentMessage(tx, id),
+  ]);
   if (!message) throw messageNotFound();
   if (message.grantId === null) throw new CcdError("ack_not_applicable", "An inbox note has no delivery to report on.");
   if (message.recipientDeviceId !== caller.deviceId) throw endpointNotOwned(403);
   const late = isDeliveryFinal(message.status) && message.status !== "runtime_acked";
   const { phase, attemptId, resultCode } = ack;
-  const isNew = await storeAttempt(tx, id, ack);
+  const isNew = earlier === undefined;
   if (isNew) {
+    await storeAttempt(tx, id, ack);
     await audit(tx, caller, `delivery.${late ? "late_ack" : phase}`, messageEntity(message), {
       phase,
       attemptId,

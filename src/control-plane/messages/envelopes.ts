@@ -4,7 +4,7 @@ import type { View } from "../plane.js";
 
 const NEVER = "9999-12-31T23:59:59.999Z";
 
-export function selectEnvelopes({ sql }: View) {
+export function selectEnvelopes({ sql }: Pick<View, "sql">) {
   return sql
     .selectFrom("messages")
     .innerJoin("payloads", "payloads.messageId", "messages.id")

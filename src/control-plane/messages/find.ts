@@ -1,22 +1,27 @@
+import { prepared } from "../../db/prepared.js";
 import { CcdError } from "../../protocol/errors.js";
 import { applyDeadline } from "../grants/deadline.js";
 import { findGrant } from "../grants/find.js";
 import type { Person, Tx, View } from "../plane.js";
-import type { MessageRow } from "../store/tables.js";
+import type { MessageRow, Tables } from "../store/tables.js";
 
-/** A message with what the rules need of its grant and its target endpoint, in one statement. */
-export function findMessage({ sql }: View, id: string) {
-  return sql
+const messageById = prepared<Tables, { id: string }>()((sql, slot) =>
+  sql
     .selectFrom("messages")
     .leftJoin("grants", "grants.id", "messages.grantId")
     .leftJoin("endpoints", "endpoints.id", "messages.endpointId")
     .selectAll("messages")
     .select(["grants.status as grantStatus", "grants.deadline as grantDeadline", "grants.mode as grantMode"])
     .select(["adapterVersion", "presence", "lastSeenAt"])
-    .where("messages.id", "=", id)
-    .executeTakeFirst();
+    .where("messages.id", "=", slot("id")),
+);
+
+/** A message with what the rules need of its grant and its target endpoint. */
+export type FoundMessage = Awaited<ReturnType<typeof messageById>>[number];
+
+export async function findMessage({ sql }: View, id: string): Promise<FoundMessage | undefined> {
+  return (await messageById(sql, { id }))[0];
 }
-export type FoundMessage = NonNullable<Awaited<ReturnType<typeof findMessage>>>;
 
 /** The message as it stands now, once its grant's deadline has had its effect. */
 export async function currentMessage(tx: Tx, id: string): Promise<FoundMessage | undefined> {

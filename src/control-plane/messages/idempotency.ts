@@ -1,9 +1,11 @@
 import { iso } from "../../base/clock.js";
 import { sha256 } from "../../base/ids.js";
+import { findRow, prepared } from "../../db/prepared.js";
 import { CcdError } from "../../protocol/errors.js";
 import type { Receipt } from "../../protocol/messages.js";
 import { isOnline } from "../endpoints/presence.js";
 import type { Person, View } from "../plane.js";
+import type { Tables } from "../store/tables.js";
 
 /** Takes validated input, whose fields stand in the schema's order. */
 export function fingerprintOf(input: object): string {
@@ -16,6 +18,15 @@ interface Earlier {
   receipt?: Receipt;
 }
 
+const sentUnder = prepared<Tables, { senderId: string; clientMessageId: string }>()((sql, slot) =>
+  sql
+    .selectFrom("messages")
+    .leftJoin("endpoints", "endpoints.id", "messages.endpointId")
+    .select(["messages.id", "deliveryId", "status", "createdAt", "grantId", "fingerprint", "presence", "lastSeenAt"])
+    .where("senderId", "=", slot("senderId"))
+    .where("clientMessageId", "=", slot("clientMessageId")),
+);
+
 /** What became of an earlier request under this client id. One with other content is a conflict. */
 export async function findEarlier(
   { sql, now }: View,
@@ -23,21 +34,9 @@ export async function findEarlier(
   clientMessageId: string,
   fingerprint: string,
 ): Promise<Earlier | undefined> {
-  const sent = await sql
-    .selectFrom("messages")
-    .leftJoin("endpoints", "endpoints.id", "messages.endpointId")
-    .select(["messages.id", "deliveryId", "status", "createdAt", "grantId", "fingerprint", "presence", "lastSeenAt"])
-    .where("senderId", "=", sender.principalId)
-    .where("clientMessageId", "=", clientMessageId)
-    .executeTakeFirst();
-  const earlier =
-    sent ??
-    (await sql
-      .selectFrom("parkedAsks")
-      .select(["grantId", "fingerprint"])
-      .where("senderId", "=", sender.principalId)
-      .where("clientMessageId", "=", clientMessageId)
-      .executeTakeFirst());
+  const key = { senderId: sender.principalId, clientMessageId };
+  const [[sent], parked] = await Promise.all([sentUnder(sql, key), findRow(sql, "parkedAsks", key)]);
+  const earlier = sent ?? parked;
   if (!earlier) return undefined;
   if (earlier.fingerprint !== fingerprint) {
     throw new CcdError("client_message_id_conflict", "That client id was already used for a different message.", {

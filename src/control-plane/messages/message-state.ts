@@ -1,3 +1,4 @@
+import { updateRows } from "../../db/prepared.js";
 import type { TurnStatus } from "../../protocol/delivery.js";
 import { isDeliveryFinal, isTurnOver } from "../../protocol/states.js";
 import { clearApproval } from "../oversight/clear-approval.js";
@@ -36,11 +37,7 @@ export async function changeMessage<Row extends MessageRow>(
     open: Number(!isDeliveryFinal(changed.status) || isTurnOpen(changed)),
     revision: message.revision + 1,
   };
-  await tx.sql
-    .updateTable("messages")
-    .set({ ...changes, ...derived })
-    .where("position", "=", message.position)
-    .execute();
+  await updateRows(tx.sql, "messages", { position: message.position }, { ...changes, ...derived });
   if (message.turnState === "needs_owner" && changed.turnState !== "needs_owner") await clearApproval(tx, message);
   tx.notify(TOPIC.messageChanged(message.id));
   for (const id of [message.senderId, message.recipientId]) tx.notify(TOPIC.news(id));

@@ -33,7 +33,9 @@ export function serveMessages(api: Api, plane: Plane, held: HeldRequests): void 
     return jsonResponse(delegation, delegation.status === "delegated" ? 201 : 200);
   });
   reads(routes.get, (view, caller, { param }) => getEnvelope(view, caller, param("id")));
-  reads(routes.status, (view, caller, { context, param, query }) => {
+  reads(routes.status, async (view, caller, { context, param, query }) => {
+    // Whoever has seen the event expects `dispatched`.
+    await plane.flush();
     const { afterRevision, waitSeconds = DEFAULT_WAIT_SECONDS } = query();
     if (afterRevision === undefined) return readStatus(view, caller, param("id"));
     const signal = held.hold(context.env.outgoing, caller.deviceId);

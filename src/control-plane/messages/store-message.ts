@@ -1,5 +1,6 @@
 import { iso } from "../../base/clock.js";
 import { newId } from "../../base/ids.js";
+import { insertRow, updateRows } from "../../db/prepared.js";
 import { CcdError } from "../../protocol/errors.js";
 import { LIMITS } from "../../protocol/limits.js";
 import type { Receipt } from "../../protocol/messages.js";
@@ -10,6 +11,7 @@ import { admitOnce } from "../grants/once.js";
 import type { Caller, Tx } from "../plane.js";
 import type { GrantRow, MessageRow } from "../store/tables.js";
 import { TOPIC } from "../topics.js";
+import { requireRoom } from "./backlog.js";
 
 export interface Draft {
   clientMessageId: string;
@@ -41,11 +43,15 @@ async function insertMessage(
 ): Promise<Receipt> {
   const deliveryId = newId("del");
   const sender = { senderId: caller.principalId, senderDeviceId: caller.deviceId };
-  await tx.sql
-    .insertInto("messages")
-    .values({ ...draft, ...placement, ...sender, deliveryId, createdAt: tx.now, revision: 1 })
-    .execute();
-  await tx.sql.insertInto("payloads").values({ messageId: placement.id, json: payloadJson }).execute();
+  await insertRow(tx.sql, "messages", {
+    ...draft,
+    ...placement,
+    ...sender,
+    deliveryId,
+    createdAt: tx.now,
+    revision: 1,
+  });
+  await insertRow(tx.sql, "payloads", { messageId: placement.id, json: payloadJson });
   await audit(tx, caller, `message.${placement.status}`, messageEntity(placement), {
     kind: draft.kind,
     replyTo: draft.replyTo,
@@ -95,8 +101,10 @@ export async function enqueue(
   if (grant.mode === "once") await admitOnce(tx, grant, { ...draft, fromRequester });
   const id = newId("msg");
   const route = routeOn(grant, fromRequester);
+  // A reply makes room.
+  if (draft.replyTo === undefined) await requireRoom(tx, caller, route.endpointId);
   const sequence = grant.lastSequence + 1;
-  await tx.sql.updateTable("grants").set({ lastSequence: sequence }).where("position", "=", grant.position).execute();
+  await updateRows(tx.sql, "grants", { position: grant.position }, { lastSequence: sequence });
   const endpoint = await appendDispatch(tx, route.endpointId, id, draft.payloadJson.length);
   const receipt = await insertMessage(tx, caller, draft, {
     id,

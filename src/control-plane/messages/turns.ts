@@ -88,5 +88,5 @@ export async function passDelta(plane: Plane, caller: Caller, messageId: string,
   const { senderEndpointId, clientMessageId } = turnInHand(await findMessage(view, messageId), caller, view.now);
   if (!senderEndpointId) return;
   const data = { messageId, clientMessageId, ...delta };
-  plane.notifier.publish(...passing(senderEndpointId, view.now, { type: "message.delta", data }));
+  await plane.announce(...passing(senderEndpointId, view.now, { type: "message.delta", data }));
 }

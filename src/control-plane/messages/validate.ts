@@ -1,3 +1,4 @@
+import { updateRows } from "../../db/prepared.js";
 import type { Injection, Validation } from "../../protocol/delivery.js";
 import type { ReasonCode } from "../../protocol/reasons.js";
 import { grantStateCode, isDeliveryFinal } from "../../protocol/states.js";
@@ -36,7 +37,7 @@ export async function validateInjection(tx: Tx, caller: Caller, injection: Injec
   });
   if (reason) return { valid: false, reason };
   if (turnId !== undefined && message.turnId === null) {
-    await tx.sql.updateTable("messages").set({ turnId }).where("position", "=", message.position).execute();
+    await updateRows(tx.sql, "messages", { position: message.position }, { turnId });
   }
   return { valid: true };
 }

@@ -32,6 +32,7 @@ export const createMessaging: Migration = (db, ddl) =>
         presence: TEXT,
         lastSeenAt: NUMBER,
         lastCursor: NUMBER,
+        prunedCursor: NUMBER,
         retired: FLAG,
       },
       unique: [["deviceId", "runtime"]],
@@ -66,7 +67,7 @@ export const createMessaging: Migration = (db, ddl) =>
         expiresAt: NUMBER,
         revokedAt: OPTIONAL_NUMBER,
       },
-      indexes: [["principalId", "audienceId", "expiresAt"]],
+      indexes: [["principalId", "audienceId", "expiresAt"], ["expiresAt"]],
     },
     grants: {
       serial: "position",
@@ -101,6 +102,7 @@ export const createMessaging: Migration = (db, ddl) =>
     parkedAsks: {
       columns: { senderId: TEXT, clientMessageId: TEXT, fingerprint: TEXT, grantId: TEXT },
       unique: [["senderId", "clientMessageId"]],
+      indexes: [["grantId"]],
     },
     messages: {
       serial: "position",

@@ -7,6 +7,7 @@ export const addOnboarding: Migration = async (db, ddl) => {
     .alterTable("tokens")
     .addColumn("awaitsFirstUse", "integer", (column) => column.notNull().defaultTo(0))
     .execute();
+  await db.schema.createIndex("tokens_replacedAt").on("tokens").column("replacedAt").execute();
   await db.schema.createIndex("principals_sample").on("principals").column("sample").execute();
   await db.schema.createIndex("teams_createdAt").on("teams").column("createdAt").execute();
   await createTables(db, ddl, {
@@ -23,11 +24,11 @@ export const addOnboarding: Migration = async (db, ddl) => {
         issuerId: OPTIONAL_TEXT,
         expiresAt: NUMBER,
       },
-      indexes: [["teamId", "handle"]],
+      indexes: [["teamId", "handle"], ["expiresAt"]],
     },
     browserSecrets: {
       columns: { hash: KEY, kind: TEXT, principalId: TEXT, deviceId: OPTIONAL_TEXT, expiresAt: NUMBER },
-      indexes: [["principalId"]],
+      indexes: [["principalId"], ["expiresAt"]],
     },
     deviceRequests: {
       columns: {

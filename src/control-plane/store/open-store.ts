@@ -1,17 +1,32 @@
+import { existsSync } from "node:fs";
+import { type Log, silentLog } from "../../base/log.js";
 import type { Database } from "../../db/database.js";
-import { openSqlite } from "../../db/sqlite.js";
+import { openSqlite, type SqliteFormat } from "../../db/sqlite.js";
+import { CcdError } from "../../protocol/errors.js";
 import { createMessaging } from "./migration-1-messaging.js";
 import { createOversight } from "./migration-2-oversight.js";
 import { addOnboarding } from "./migration-3-onboarding.js";
 import type { Tables } from "./tables.js";
 
-/** "ccdP" */
-const APPLICATION_ID = 0x63636450;
+export const STORE_FORMAT: SqliteFormat = {
+  label: "server database",
+  applicationId: Buffer.from("ccdP").readUInt32BE(),
+  migrations: [createMessaging, createOversight, addOnboarding],
+};
 
-export function openStore(file: string): Promise<Database<Tables>> {
-  return openSqlite(file, {
-    label: "server database",
-    applicationId: APPLICATION_ID,
-    migrations: [createMessaging, createOversight, addOnboarding],
-  });
+export function isPostgresUrl(db: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(db);
+}
+
+/** `db` is a SQLite file or a PostgreSQL URL. */
+export async function openStore(db: string, log: Log = silentLog): Promise<Database<Tables>> {
+  if (!isPostgresUrl(db)) return openSqlite(db, STORE_FORMAT);
+  const { openPostgres } = await import("../../db/postgres/postgres.js");
+  return openPostgres(db, STORE_FORMAT, log);
+}
+
+/** For a command that must not make an empty database out of a mistyped name. */
+export async function openExistingStore(db: string): Promise<Database<Tables>> {
+  if (isPostgresUrl(db) || existsSync(db)) return openStore(db);
+  throw new CcdError("not_found", `There is no database at ${db}.`, { next: "Name the file that `ccd serve` uses." });
 }

@@ -22,6 +22,8 @@ export interface EndpointRow {
   lastSeenAt: number;
   /** Cursors come from this counter, because a database sequence can commit out of order. */
   lastCursor: number;
+  /** Retention has deleted the events up to this one. */
+  prunedCursor: number;
   /** Its device is revoked, so it gathers no more events. */
   retired: number;
 }

@@ -82,6 +82,8 @@ export async function createMessaging<Tables>(db: Kysely<Tables>, ddl: Ddl): Pro
     ["asks", "grant_id", "state"],
     ["asks", "message_id"],
     ["asks", "peer"],
+    ["asks", "ended_at"],
+    ["turns", "ended_at"],
     ["stray_replies", "reply_to"],
     ["stray_replies", "created_at"],
     ["outbox", "grant_id"],

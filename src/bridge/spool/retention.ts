@@ -1,0 +1,43 @@
+import { supervise } from "../../base/backoff.js";
+import { DAY } from "../../base/clock.js";
+import { sleep } from "../../base/waker.js";
+import { type BridgeContext, retrying } from "../context.js";
+import type { SpoolTx } from "./tables.js";
+
+/** Rows in one write, which keeps each short. */
+const STEP = 500;
+
+/** Deletes some of what ended before `cutoff`, and resolves to whether there may be more. What is open stays. */
+async function deleteSome({ sql }: SpoolTx, cutoff: number): Promise<boolean> {
+  const oldest = (table: "turns" | "asks" | "project_grants") =>
+    sql.selectFrom(table).select("seq").where("ended_at", "<", cutoff).orderBy("ended_at").limit(STEP);
+  const messageIds = sql.selectFrom("turns").select("message_id").where("seq", "in", oldest("turns"));
+  for (const table of ["tool_calls", "approvals", "changes"] as const) {
+    await sql.deleteFrom(table).where("message_id", "in", messageIds).execute();
+  }
+  await sql.deleteFrom("stray_replies").where("created_at", "<", cutoff).execute();
+  let more = false;
+  for (const table of ["turns", "asks", "project_grants"] as const) {
+    const { numDeletedRows } = await sql.deleteFrom(table).where("seq", "in", oldest(table)).executeTakeFirstOrThrow();
+    more ||= numDeletedRows === BigInt(STEP);
+  }
+  return more;
+}
+
+/** The end of a grant is remembered only for an ask whose answer from the server is still on its way. */
+async function forgetEndedGrants({ sql }: SpoolTx): Promise<void> {
+  if (await sql.selectFrom("asks").select("id").where("state", "=", "sending").limit(1).executeTakeFirst()) return;
+  const ended = sql.deleteFrom("grants").where("deadline", "is", null);
+  await ended.where("status", "not in", ["pending", "active"]).execute();
+}
+
+export function startRetention(context: BridgeContext): void {
+  const { spool, clock, limits, signal } = context;
+  async function sweep(): Promise<void> {
+    const cutoff = clock.now() - limits.retentionDays * DAY;
+    for (let more = true; more && !signal.aborted; ) more = await spool.write((tx) => deleteSome(tx, cutoff));
+    await spool.write(forgetEndedGrants);
+    await sleep(clock, DAY, signal);
+  }
+  void supervise(sweep, retrying(context, "Deleting old history"));
+}

@@ -1,0 +1,35 @@
+import { type CompiledQuery, type DatabaseConnection, type Dialect, Kysely, type QueryResult } from "kysely";
+
+export type Execute = (query: CompiledQuery) => Promise<QueryResult<unknown>>;
+
+export function returnsRows({ query, sql }: CompiledQuery): boolean {
+  if (query.kind === "RawNode") return /^\s*(select|with|pragma|explain)\b|\breturning\b/i.test(sql);
+  return query.kind === "SelectQueryNode" || ("returning" in query && query.returning !== undefined);
+}
+
+export function isRead({ query, sql }: CompiledQuery): boolean {
+  return query.kind === "SelectQueryNode" || sql.startsWith("select * from ");
+}
+
+function unsupported(): never {
+  throw new Error("Transactions go through Database.write, and results are not streamed.");
+}
+
+/** Kysely over one function, because connections and transactions are the driver's own business here. */
+export function kyselyOver<Tables>(language: Omit<Dialect, "createDriver">, execute: Execute): Kysely<Tables> {
+  const connection: DatabaseConnection = {
+    // biome-ignore lint/nursery/noUnsafeTypeAssertion: the one place where rows take the type that Kysely derived.
+    executeQuery: <Row>(query: CompiledQuery) => execute(query) as Promise<QueryResult<Row>>,
+    streamQuery: unsupported,
+  };
+  const createDriver: Dialect["createDriver"] = () => ({
+    init: async () => {},
+    acquireConnection: async () => connection,
+    releaseConnection: async () => {},
+    destroy: async () => {},
+    beginTransaction: unsupported,
+    commitTransaction: unsupported,
+    rollbackTransaction: unsupported,
+  });
+  return new Kysely<Tables>({ dialect: { ...language, createDriver } });
+}
