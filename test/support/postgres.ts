@@ -1,8 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import pg from "pg";
 import { freePort } from "./free-port.js";
@@ -15,7 +15,8 @@ export function postgresProgram(name) {
   const folders = [...process.env.PATH.split(delimiter), ...versions.map((version) => join(DEBIAN, version, "bin"))];
   const folder = folders.find((candidate) => existsSync(join(candidate, "initdb")));
   if (!folder) throw new Error("PostgreSQL is not installed: no initdb was found.");
-  return join(folder, name);
+  // A link to initdb may stand alone.
+  return join(dirname(realpathSync(join(folder, "initdb"))), name);
 }
 
 /** PostgreSQL refuses to run as root. */
