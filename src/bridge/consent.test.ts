@@ -1,4 +1,7 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { faultProxy } from "../../test/support/fault-proxy.js";
 import { heldAdapter } from "../../test/support/held-adapter.js";
 import { connectedPair, makeProject, sharedProject, startTeam } from "../../test/support/team.js";
 import { testClock } from "../../test/support/test-clock.js";
@@ -6,6 +9,7 @@ import { HOUR } from "../base/clock.js";
 import { projectRoutes } from "../protocol/local-api/projects.js";
 import { relationshipRoutes } from "../protocol/routes/relationships.js";
 import { teamRoutes } from "../protocol/routes/teams.js";
+import { fakeAdapter } from "../runtimes/fake/adapter.js";
 
 const READ = 'tool read_file {"path":"notes.txt"}';
 
@@ -31,6 +35,22 @@ test("allowing once answers one ask with its access, and the other parked ask re
   const line = await b.lines.find((text) => text.includes("ccd accept") && !text.includes(grantId));
   await b.person.acceptGrant(/comm_\w+/.exec(line)[0]);
   expect((await a.ending(second)).answer.text).toMatch(/^Refused/);
+});
+
+test("an ask made just after the acceptance does not overtake the one that was parked", async () => {
+  const team = await startTeam();
+  const proxy = await faultProxy(team.server.url);
+  const logFile = join(team.folder, "turns.jsonl");
+  const [a, b] = [
+    await team.join("a", { url: proxy.url }),
+    await team.join("b", { adapter: fakeAdapter({ logFile }) }),
+  ];
+  const first = await a.waitsFor(await a.ask(b, "first"), "consent");
+  proxy.silenceStreams();
+  await b.person.acceptGrant(first.grantId);
+  const { messageId } = await a.waitsFor(await a.ask(b, "second"), "delivery");
+  await a.replyTo(messageId);
+  expect(readFileSync(logFile, "utf8").match(/first|second/g)).toEqual(["first", "second"]);
 });
 
 test("always allowing carries access across renewed grants, until the owner revokes the relationship", async () => {

@@ -70,7 +70,8 @@ async function joinTeam(server, folder, user, { clock, url = server.url, wait = 
     /** A message's delivery on the server, once it passes `test`. */
     async delivery(id, test) {
       for (let afterRevision = -1; ; ) {
-        const delivery = await device.api.call(messageRoutes.status, { params: { id }, query: { afterRevision } });
+        const call = { params: { id }, query: { afterRevision }, timeoutMs: 0 };
+        const delivery = await device.api.call(messageRoutes.status, call);
         if (test(delivery)) return delivery;
         afterRevision = delivery.revision;
       }

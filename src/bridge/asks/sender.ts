@@ -25,7 +25,12 @@ function delegationOf(id: string, input: AskInput, sessionHandle: string): Deleg
 }
 
 /** Events may have overtaken the server's answer, so each step looks at what has arrived in the meantime. */
-async function recordDelegation(tx: SpoolTx, ask: AskRow, delegation: Delegation, now: number): Promise<void> {
+async function recordDelegation(
+  tx: SpoolTx,
+  { posted, ask }: { posted: AskRow; ask: AskRow },
+  delegation: Delegation,
+  now: number,
+): Promise<void> {
   const grant = delegation.communicationSession;
   const deadline = grant.grantExpiresAt ?? grant.requestExpiresAt;
   const receipt = delegation.status === "delegated" ? delegation.receipt : undefined;
@@ -37,7 +42,7 @@ async function recordDelegation(tx: SpoolTx, ask: AskRow, delegation: Delegation
     if (ask.state === "cancelled") await retract(tx, link);
   } else if (!receipt) {
     // A request that is settled already gets one more post, for the server's verdict.
-    const postAgain = status !== "pending" && ask.grant_id !== grant.id;
+    const postAgain = status !== "pending" && (ask.grant_id !== grant.id || posted.state === "awaiting_consent");
     await updateAsk(tx, ask.id, { ...link, state: postAgain ? "sending" : "awaiting_consent" });
   } else {
     const waiting = ask.waiting_for ?? (receipt.recipientOnline === false ? "recipient_offline" : "delivery");
@@ -47,11 +52,17 @@ async function recordDelegation(tx: SpoolTx, ask: AskRow, delegation: Delegation
   }
 }
 
-const oldestUnsent = prepared<SpoolTables, { peer: string }>()((sql, slot) =>
+async function parkBehind(tx: SpoolTx, aheadId: string, id: string): Promise<void> {
+  const [ahead, ask] = [await findAsk(tx.sql, aheadId), await findAsk(tx.sql, id)];
+  if (ahead?.state !== "awaiting_consent" || ask?.state !== "sending") return;
+  await updateAsk(tx, id, { state: "awaiting_consent", grant_id: ahead.grant_id });
+}
+
+const oldestInState = prepared<SpoolTables, Pick<AskRow, "peer" | "state">>()((sql, slot) =>
   sql
     .selectFrom("asks")
     .selectAll()
-    .where("state", "=", "sending")
+    .where("state", "=", slot("state"))
     .where("peer", "=", slot("peer"))
     .orderBy("seq")
     .limit(1),
@@ -60,20 +71,26 @@ const oldestUnsent = prepared<SpoolTables, { peer: string }>()((sql, slot) =>
 async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {
   const { spool, transport, connection, clock, signal } = context;
   const route = await connection.whenOnline(signal);
-  const [next] = await oldestUnsent(spool.read, { peer });
+  const [next] = await oldestInState(spool.read, { peer, state: "sending" });
   if (!next) return false;
+  // The request may have been accepted just now, and the new ask would overtake the parked one.
+  const [parked] = await oldestInState(spool.read, { peer, state: "awaiting_consent" });
+  const posted = parked && parked.seq < next.seq ? parked : next;
   const outcome = await transport
-    .delegate(delegationOf(next.id, inputOf(next), route.session_handle))
+    .delegate(delegationOf(posted.id, inputOf(posted), route.session_handle))
     .catch((error: unknown) => {
       if (isRefusal(error)) return error;
       throw error;
     });
   await spool.write(async (tx) => {
-    const ask = await findAsk(tx.sql, next.id);
+    const ask = await findAsk(tx.sql, posted.id);
     if (!ask) return;
-    if (!(outcome instanceof Error)) return recordDelegation(tx, ask, outcome, clock.now());
-    const text = [outcome.message, outcome.next].join(" ").trim();
-    return endAsk(tx, ask, { now: clock.now(), reason: outcome.code, reply: { text } });
+    if (outcome instanceof Error) {
+      const text = [outcome.message, outcome.next].join(" ").trim();
+      return endAsk(tx, ask, { now: clock.now(), reason: outcome.code, reply: { text } });
+    }
+    await recordDelegation(tx, { posted, ask }, outcome, clock.now());
+    if (posted !== next) await parkBehind(tx, posted.id, next.id);
   });
   return true;
 }

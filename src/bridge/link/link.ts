@@ -8,7 +8,7 @@ import type { Route } from "./connection.js";
 import { keepAlive, keepRoute, publishRoute } from "./heartbeat.js";
 import { type Registrant, register } from "./registration.js";
 
-/** A connection that lasted this long was sound, so its loss starts the backoff over. */
+/** A connection that lasted this long, or brought events, was sound, so its loss starts the backoff over. */
 const SOUND_AFTER = 10 * SECOND;
 
 export interface LinkOptions extends Registrant {
@@ -61,9 +61,13 @@ export async function runLink(context: BridgeContext, options: LinkOptions): Pro
   while (!signal.aborted) {
     const started = clock.now();
     let failure: unknown;
+    const receive: LinkOptions["receive"] = async (events, route) => {
+      await options.receive(events, route);
+      failures = 0;
+    };
     try {
       // A feed that ends by itself is no outage: if the server is gone, the next registration says so.
-      await connect(context, options);
+      await connect(context, { ...options, receive });
     } catch (error) {
       failure = error;
       if (!signal.aborted) reportOutage(context, error);

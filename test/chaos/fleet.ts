@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { onTestFinished } from "vitest";
+import { machine } from "../support/cli.js";
+import { freePort } from "../support/free-port.js";
+import { startPostgres } from "../support/postgres.js";
+import { startWire } from "./wire.js";
+
+/** One ccd process that is started again, as a service manager would, and whose every exit is on record. */
+function service(name, host, args, ready) {
+  let current = null;
+  const self = {
+    name,
+    home: host.home,
+    /** When it was killed. */
+    kills: [],
+    /** The output of each run that was up and then ended unasked. */
+    crashes: [],
+    async start() {
+      // A server refuses to start while its database is away.
+      for (let tries = 1; ; tries++) {
+        const run = host.start(args);
+        try {
+          await run.waitFor(ready);
+        } catch (error) {
+          if (tries === 30) throw error;
+          await sleep(200);
+          continue;
+        }
+        current = run;
+        void run.done.then(({ stderr }) => run === current && self.crashes.push(`${name}: ${stderr.slice(-2000)}`));
+        return;
+      }
+    },
+    async stop(signal = "SIGTERM") {
+      const run = current;
+      current = null;
+      await run.stop(signal);
+      if (signal === "SIGKILL") self.kills.push(Date.now());
+    },
+  };
+  return self;
+}
+
+async function startDatabase(kind) {
+  if (kind === "sqlite") return { db: join(machine().home, "server.db"), nodes: 1 };
+  const postgres = await startPostgres();
+  onTestFinished(postgres.remove);
+  const url = new URL(postgres.url);
+  const wire = await startWire([Number(url.port)]);
+  url.port = wire.port;
+  return { db: postgres.url, viaWire: url.href, nodes: 3, postgres, wire };
+}
+
+/** Three people with a bridge each, behind a balancer: one node on SQLite, or three on PostgreSQL. */
+export async function startFleet(kind) {
+  const database = await startDatabase(kind);
+  const tokens = { a: randomUUID(), b: randomUUID(), c: randomUUID() };
+  const ports = [];
+  const servers = [];
+  while (servers.length < database.nodes) {
+    const port = await freePort();
+    const host = machine({ CCD_TOKEN_A: tokens.a, CCD_TOKEN_B: tokens.b, CCD_TOKEN_C: tokens.c });
+    const args = ["serve", "--port", String(port), "--db", database.viaWire ?? database.db];
+    ports.push(port);
+    servers.push(service(`node ${servers.length}`, host, args, /is listening/));
+    await servers.at(-1).start();
+  }
+  const wire = await startWire(ports);
+  const url = `http://127.0.0.1:${wire.port}`;
+  const people = Object.entries(tokens).map(([handle, token]) => {
+    const host = machine({ CCD_SERVER_URL: url, CCD_TOKEN: token });
+    const turnLog = join(host.home, "turns.jsonl");
+    // Turns take a moment, so that kills fall inside them.
+    const args = ["bridge", "--adapter", "fake", "--fake-delay", "20", "--fake-log", turnLog, "--no-local-helper"];
+    const bridge = service(`bridge ${handle}`, host, args, /The bridge is ready/);
+    return { id: `prn_${handle}`, token, spool: host.spool, turnLog, bridge };
+  });
+  await Promise.all(people.map(({ bridge }) => bridge.start()));
+  return { url, wire, database, servers, people };
+}
