@@ -7,7 +7,12 @@ test("an endpoint keeps its id for its runtime, and is told where to resume", as
   const cursors = async () => (await b.post("/endpoints", endpointInput())).server;
   expect((await b.post("/endpoints", endpointInput())).endpointId).toBe(b.endpointId);
   expect((await b.post("/endpoints", { ...endpointInput(), runtime: "codex" })).endpointId).not.toBe(b.endpointId);
-  expect(await cursors()).toEqual({ maxPayloadBytes: 256 * 1024, latestCursor: "2", resumeCursor: "2" });
+  expect(await cursors()).toEqual({
+    maxPayloadBytes: 256 * 1024,
+    latestCursor: "2",
+    resumeCursor: "2",
+    prunedCursor: "0",
+  });
   const [first, second] = [await a.send(grant), await a.send(grant)];
   await b.ack(first, "device_ack");
   await b.ack(first, "runtime_ack");
