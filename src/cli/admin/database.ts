@@ -14,10 +14,8 @@ export function defineDatabaseCommands(admin: Command, cli: Cli): void {
     .addOption(sourceOption("--db <file>"))
     .action(async (file: string, { db }: { db: string }) => {
       const { backUp } = await import("../../control-plane/operations/backup.js");
-      await backUp(db, file);
-      cli.show({ file: resolve(file) }, [
-        `Wrote ${resolve(file)}. To restore, give a copy of it to \`ccd serve --db\`.`,
-      ]);
+      backUp(db, file);
+      cli.show({ file: resolve(file) }, [`Wrote ${resolve(file)}.`]);
     });
   admin
     .command("copy-db")

@@ -1,24 +1,30 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { newId } from "../../base/ids.js";
+import { refuseForeignFile } from "../../db/sqlite.js";
 import { connectSqlite } from "../../db/sqlite-connection.js";
 import { CcdError } from "../../protocol/errors.js";
-import { isPostgresUrl, openExistingStore } from "../store/open-store.js";
+import { isPostgresUrl, noDatabaseAt, STORE_FORMAT } from "../store/open-store.js";
 
 /**
  * Bridges go on reading after a backup is made. A restored server counts from far beyond where any can have got to,
- * or a bridge would skip new events under cursors that it has seen before.
+ * or a bridge would skip new events under cursors that it has seen before. The leap follows the time, so that it also
+ * passes the cursors of an earlier restore. docs/self-hosting.md gives the same one for PostgreSQL.
  */
-const CURSOR_LEAP = 1_000_000_000;
+const CURSORS_A_MILLISECOND = 100;
 
 /** Writes one consistent, owner-only file that `ccd serve` can use as it is. A running server is not held up. */
-export async function backUp(db: string, target: string): Promise<void> {
+export function backUp(db: string, target: string): void {
   if (isPostgresUrl(db)) {
     throw new CcdError("invalid_request", "This backs up SQLite.", { next: "For PostgreSQL, use pg_dump." });
   }
-  if (existsSync(target)) {
-    throw new CcdError("invalid_request", `${target} exists, and is left as it is.`, { next: "Name a new file." });
+  // SQLite would replay a log that an earlier database left under this name.
+  const taken = [target, `${target}-wal`].find(existsSync);
+  if (taken) {
+    throw new CcdError("invalid_request", `${taken} exists, and is left as it is.`, { next: "Name a new file." });
   }
-  await (await openExistingStore(db)).close();
+  // Not opened as a store, which would migrate the database that a backup before an upgrade is meant to keep.
+  if (!statSync(db, { throwIfNoEntry: false })?.size) throw noDatabaseAt(db);
+  refuseForeignFile(db, STORE_FORMAT);
   const draft = `${target}.${newId("draft")}`;
   try {
     writeFileSync(draft, "", { mode: 0o600, flag: "wx" });
@@ -28,7 +34,7 @@ export async function backUp(db: string, target: string): Promise<void> {
     source.close();
     // This commit also takes the whole file to disk.
     const copy = connectSqlite(draft);
-    copy.prepare('UPDATE endpoints SET "lastCursor" = "lastCursor" + ?').run(CURSOR_LEAP);
+    copy.prepare('UPDATE endpoints SET "lastCursor" = max("lastCursor", ?)').run(Date.now() * CURSORS_A_MILLISECOND);
     copy.close();
     renameSync(draft, target);
   } finally {

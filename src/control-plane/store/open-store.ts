@@ -28,5 +28,11 @@ export async function openStore(db: string, log: Log = silentLog): Promise<Datab
 /** For a command that must not make an empty database out of a mistyped name. */
 export async function openExistingStore(db: string): Promise<Database<Tables>> {
   if (isPostgresUrl(db) || existsSync(db)) return openStore(db);
-  throw new CcdError("not_found", `There is no database at ${db}.`, { next: "Name the file that `ccd serve` uses." });
+  throw noDatabaseAt(db);
+}
+
+export function noDatabaseAt(file: string): CcdError {
+  return new CcdError("not_found", `There is no database at ${file}.`, {
+    next: "Name the file that `ccd serve` uses.",
+  });
 }
