@@ -29,7 +29,7 @@ async function copyTable(from: Kysely<Tables>, to: Kysely<Tables>, name: string)
 async function copyCounters(from: Kysely<Tables>, to: Kysely<Tables>): Promise<void> {
   const counters = sql<{ name: string; seq: number; key: string }>`
     select counter.name, seq, info.name as key from sqlite_sequence counter, pragma_table_info(counter.name) info
-    where info.pk = 1`;
+    where info.pk = 1 and seq > 0`;
   for (const { name, seq, key } of (await counters.execute(from)).rows) {
     await sql`select setval(pg_get_serial_sequence(quote_ident(${name}), ${key}), ${seq})`.execute(to);
   }

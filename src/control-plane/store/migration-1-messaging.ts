@@ -52,7 +52,7 @@ export const createMessaging: Migration = (db, ddl) =>
         createdAt: NUMBER,
         lastActiveAt: NUMBER,
       },
-      indexes: [["endpointId"]],
+      indexes: [["endpointId"], ["state", "lastActiveAt"]],
     },
     defaultRoutes: { columns: { principalId: KEY, endpointId: TEXT, sessionHandle: TEXT, updatedAt: NUMBER } },
     offers: {

@@ -38,6 +38,9 @@ export async function openPostgres<Tables>(url: string, format: Format, log: Log
   };
   try {
     await relay.start();
+    // Any other encoding would refuse some people's messages, long after the start.
+    const [server] = (await sql<{ name: string }>`select getdatabaseencoding() as name`.execute(database.read)).rows;
+    if (server?.name !== "UTF8") throw new Error(`the database's encoding is ${server?.name}, and not UTF8`);
     await database.write(async (tx) => {
       // Asked first, because "if not exists" needs a privilege that the schema's owner may lack.
       const { rows } = await sql`select 1 from pg_namespace where nspname = 'ccd'`.execute(tx.sql);
