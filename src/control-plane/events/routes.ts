@@ -4,6 +4,7 @@ import { eventRoutes } from "../../protocol/routes/events.js";
 import type { Api } from "../api.js";
 import { ownedEndpoint } from "../endpoints/endpoints.js";
 import type { HeldRequests } from "../held-requests.js";
+import { requireUnrevoked } from "../identity/authenticate.js";
 import type { Plane } from "../plane.js";
 import { eventJson } from "./frame.js";
 import { readPage } from "./page.js";
@@ -21,6 +22,8 @@ export function serveEvents(api: Api, plane: Plane, held: HeldRequests): void {
     const caller = context.get("caller");
     const { outgoing } = context.env;
     const signal = held.hold(outgoing, caller.deviceId);
+    // A revocation that came before the hold has cut nothing off.
+    await requireUnrevoked(plane.view(), caller);
     const endpoint = await ownedEndpoint(plane.view(), caller, endpointId, 403);
     const after = parseCursor(context.req.header("last-event-id")) ?? parseCursor(cursor) ?? 0;
     await new EventStream(plane, endpoint, outgoing, after).run(signal);
