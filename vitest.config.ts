@@ -20,7 +20,7 @@ export default defineConfig({
           globalSetup: "test/postgres/setup.ts",
         },
       },
-      { test: { ...patient, name: "nginx", include: ["test/nginx/*.test.ts"] } },
+      { plugins, test: { ...patient, name: "nginx", include: ["test/nginx/*.test.ts"] } },
       { test: { name: "chaos", include: ["test/chaos/*.test.ts"], testTimeout: 3_600_000, hookTimeout: 60_000 } },
       { test: { name: "install", include: ["test/install/*.test.ts"], testTimeout: 600_000, hookTimeout: 600_000 } },
     ],

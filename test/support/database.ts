@@ -3,6 +3,8 @@ import { randomBytes } from "node:crypto";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inject } from "vitest";
+import { isPostgresUrl } from "../../src/control-plane/store/open-store.js";
+import { connectSqlite } from "../../src/db/sqlite-connection.js";
 import { postgresProgram, query } from "./postgres.js";
 import { tempFolder } from "./temp-folder.js";
 
@@ -33,4 +35,30 @@ export function storedText(db) {
   return readdirSync(folder)
     .map((file) => readFileSync(join(folder, file), "latin1"))
     .join("");
+}
+
+/** The rows of each table of a server's database or a spool, in an order that does not depend on its kind. */
+export async function storedRows(db) {
+  const sqlite = isPostgresUrl(db) ? undefined : connectSqlite(db);
+  const select = async (table) =>
+    sqlite
+      ? sqlite.prepare(`select * from "${table}"`).all()
+      : (await query(db, `select to_json(t) as row from ccd."${table}" t`)).map(({ row }) => row);
+  const names = sqlite
+    ? sqlite.prepare("select name from sqlite_master where type = 'table' and name not like 'sqlite%'").all()
+    : await query(db, "select tablename as name from pg_tables where schemaname = 'ccd'");
+  const tables = {};
+  for (const { name } of names) {
+    const texts = (await select(name)).map((row) => JSON.stringify(row));
+    tables[name] = texts.sort().map((text) => JSON.parse(text));
+  }
+  sqlite?.close();
+  return tables;
+}
+
+export async function tablesInUse(db) {
+  const tables = await storedRows(db);
+  return Object.keys(tables)
+    .filter((name) => tables[name].length > 0)
+    .sort();
 }

@@ -44,3 +44,9 @@ export function testClock({ frozen = false } = {}) {
     },
   };
 }
+
+/** The real time, with timers that run `speed` times as fast. */
+export function fastClock(speed) {
+  const clock = testClock();
+  return { now: Date.now, after: (ms, callback) => clock.after(ms / speed, callback) };
+}

@@ -14,6 +14,7 @@ export async function visitor(client) {
     return { status: response.status, headers: response.headers, html, text };
   }
   return {
+    cookie,
     open: call,
     read: async (path) => (await call(path)).text,
     submit: (path, fields = {}, headers = {}) =>
