@@ -41,7 +41,11 @@ async function sayFarewell({ connection, transport }: BridgeContext, outbox: Out
 }
 
 /** Resolves once the spool and the local API are open. The server need not be up. */
-export async function startBridge(options: BridgeOptions, clock: Clock = systemClock): Promise<Bridge> {
+export async function startBridge(
+  options: BridgeOptions,
+  clock: Clock = systemClock,
+  { ownsProcess = false } = {},
+): Promise<Bridge> {
   const { transport, adapter, log = silentLog, serverUrl } = options;
   const limits = limitsOf(options);
   const file = resolve(options.spool);
@@ -83,14 +87,17 @@ export async function startBridge(options: BridgeOptions, clock: Clock = systemC
     startRetention(context);
     await startAskSender(context);
     await outbox.start();
-    closeLocalApi = await listenLocally(file, (tokens) =>
-      localApp(tokens, {
-        context,
-        asks,
-        projects,
-        status: () => bridgeStatus(context, { spool: file, server: serverUrl, workspace: options.workspace }),
-        check: () => runChecks(context, scheduler),
-      }),
+    closeLocalApi = await listenLocally(
+      file,
+      (tokens) =>
+        localApp(tokens, {
+          context,
+          asks,
+          projects,
+          status: () => bridgeStatus(context, { spool: file, server: serverUrl, workspace: options.workspace }),
+          check: () => runChecks(context, scheduler),
+        }),
+      ownsProcess,
     );
   } catch (error) {
     closing.abort();

@@ -15,6 +15,13 @@ function unsupported(): never {
   throw new Error("Transactions go through Database.write, and results are not streamed.");
 }
 
+const connections = new WeakMap<object, Pick<DatabaseConnection, "executeQuery">>();
+
+/** Skips Kysely's plugins, logging and pooling, none of which we use. */
+export function executeDirectly<Tables, Row>(db: Kysely<Tables>, query: CompiledQuery): Promise<QueryResult<Row>> {
+  return (connections.get(db) ?? unsupported()).executeQuery<Row>(query);
+}
+
 /** Kysely over one function, because connections and transactions are the driver's own business here. */
 export function kyselyOver<Tables>(language: Omit<Dialect, "createDriver">, execute: Execute): Kysely<Tables> {
   const connection: DatabaseConnection = {
@@ -31,5 +38,7 @@ export function kyselyOver<Tables>(language: Omit<Dialect, "createDriver">, exec
     commitTransaction: unsupported,
     rollbackTransaction: unsupported,
   });
-  return new Kysely<Tables>({ dialect: { ...language, createDriver } });
+  const db = new Kysely<Tables>({ dialect: { ...language, createDriver } });
+  connections.set(db, connection);
+  return db;
 }

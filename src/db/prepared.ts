@@ -8,6 +8,7 @@ import {
   sql,
   type Updateable,
 } from "kysely";
+import { executeDirectly } from "./kysely-over.js";
 
 // Building a query costs more than running it, so those on the path of a message are compiled once.
 
@@ -34,7 +35,7 @@ export function prepared<Tables, Parameters>() {
         compiled.set(db, query);
       }
       const parameters = query.parameters.map((value) => (isSlot(value) ? given[value.name] : value));
-      return (await db.executeQuery<Row>({ ...query, parameters })).rows;
+      return (await executeDirectly<Tables, Row>(db, { ...query, parameters })).rows;
     };
   };
 }
@@ -53,7 +54,7 @@ async function runShape<Tables, Row>(
     query = build();
     shapes.set(db, known.set(shape, query));
   }
-  return (await db.executeQuery<Row>({ ...query, parameters })).rows;
+  return (await executeDirectly<Tables, Row>(db, { ...query, parameters })).rows;
 }
 
 function equalities(columns: string[], separator: string): RawBuilder<unknown> {
@@ -65,13 +66,9 @@ function equalities(columns: string[], separator: string): RawBuilder<unknown> {
 
 /** As in Kysely, a column whose value is undefined is left out. */
 function given(row: object): { columns: string[]; values: unknown[] } {
-  const columns: string[] = [];
-  const values: unknown[] = [];
-  for (const [column, value] of Object.entries(row)) {
-    if (value === undefined) continue;
-    columns.push(column);
-    values.push(value);
-  }
+  const all = Object.values(row);
+  const columns = Object.keys(row).filter((_, index) => all[index] !== undefined);
+  const values = all.filter((value) => value !== undefined);
   return { columns, values };
 }
 

@@ -1,5 +1,13 @@
 import type { SQLInputValue, StatementSync } from "node:sqlite";
-import { type Dialect, type Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
+import {
+  type CompiledQuery,
+  type Dialect,
+  type Kysely,
+  type QueryResult,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+} from "kysely";
 import type { Writer } from "./group-commit.js";
 import { isRead, kyselyOver, returnsRows } from "./kysely-over.js";
 import type { SqliteConnection } from "./sqlite-connection.js";
@@ -13,26 +21,44 @@ const SQLITE: Omit<Dialect, "createDriver"> = {
   createIntrospector: (db) => new SqliteIntrospector(db),
 };
 
+type Run = (parameters: SQLInputValue[]) => QueryResult<unknown>;
+
 function bindable(value: unknown): SQLInputValue {
   if (value === null || typeof value === "string" || typeof value === "number") return value;
   throw new TypeError(`A query parameter must be text, a number or null, not ${typeof value}.`);
 }
 
+/** The driver's own row objects take twice as long to make, and longer still to copy, than these. */
+function rowReader(statement: StatementSync): Run {
+  statement.setReturnArrays(true);
+  const names = statement.columns().map(({ name }) => name);
+  const blank: Record<string, unknown> = Object.fromEntries(names.map((name) => [name, null]));
+  const toRow = (values: Record<number, unknown>): unknown => {
+    const row = { ...blank };
+    for (const [index, name] of names.entries()) row[name] = values[index];
+    return row;
+  };
+  return (parameters) => ({ rows: statement.all(...parameters).map(toRow) });
+}
+
+function prepare(sqlite: SqliteConnection, query: CompiledQuery): Run {
+  const statement = sqlite.prepare(query.sql);
+  if (returnsRows(query)) return rowReader(statement);
+  return (parameters) => ({ rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) });
+}
+
 /** Kysely over one synchronous connection, with each statement prepared once. */
 export function sqliteKysely<Tables>(sqlite: SqliteConnection, onChange?: () => void): Kysely<Tables> {
-  const statements = new Map<string, { statement: StatementSync; hasRows: boolean }>();
-  return kyselyOver(SQLITE, async (compiled) => {
-    if (!isRead(compiled)) onChange?.();
-    let prepared = statements.get(compiled.sql);
-    if (!prepared) {
+  const statements = new Map<string, Run>();
+  return kyselyOver(SQLITE, async (query) => {
+    if (!isRead(query)) onChange?.();
+    let run = statements.get(query.sql);
+    if (!run) {
       if (statements.size >= CACHED_STATEMENTS) statements.clear();
-      prepared = { statement: sqlite.prepare(compiled.sql), hasRows: returnsRows(compiled) };
-      statements.set(compiled.sql, prepared);
+      run = prepare(sqlite, query);
+      statements.set(query.sql, run);
     }
-    const { statement, hasRows } = prepared;
-    const parameters = compiled.parameters.map(bindable);
-    if (hasRows) return { rows: statement.all(...parameters) };
-    return { rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) };
+    return run(query.parameters.map(bindable));
   });
 }
 

@@ -65,7 +65,7 @@ const oldestInState = prepared<SpoolTables, Pick<AskRow, "peer" | "state">>()((s
     .where("state", "=", slot("state"))
     .where("peer", "=", slot("peer"))
     .orderBy("seq")
-    .limit(1),
+    .limit(2),
 );
 
 async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {
@@ -82,7 +82,7 @@ async function sendNext(context: BridgeContext, peer: string): Promise<boolean> 
       if (isRefusal(error)) return error;
       throw error;
     });
-  await spool.write(async (tx) => {
+  const record = async (tx: SpoolTx): Promise<void> => {
     const ask = await findAsk(tx.sql, posted.id);
     if (!ask) return;
     if (outcome instanceof Error) {
@@ -91,7 +91,10 @@ async function sendNext(context: BridgeContext, peer: string): Promise<boolean> 
     }
     await recordDelegation(tx, { posted, ask }, outcome, clock.now());
     if (posted !== next) await parkBehind(tx, posted.id, next.id);
-  });
+  };
+  // With no other ask to send, a receipt can share the commit of whatever comes next: often the reply.
+  const [, another] = await oldestInState(spool.read, { peer, state: "sending" });
+  await spool.write(record, { unhurried: !another && !(outcome instanceof Error) && outcome.status === "delegated" });
   return true;
 }
 

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { streamSSE } from "hono/streaming";
+import { sendEvents } from "../../base/event-stream.js";
 import { sha256 } from "../../base/ids.js";
 import { answerErrors, type NodeEnv, serveRoute } from "../../base/serve-route.js";
 import { CcdError, messageOf } from "../../protocol/errors.js";
@@ -39,14 +39,9 @@ function serveAgentRoutes(app: LocalApp, { asks, status }: LocalServices): void 
   serveRoute(app, askRoutes.byPrefix, ({ query }) => asks.byPrefix(query()));
   serveRoute(app, askRoutes.uncollected, ({ query }) => asks.uncollected(query().conversation));
   serveRoute(app, askRoutes.collect, ({ body }) => asks.collect(body()));
-  serveRoute(app, askRoutes.watch, async ({ param, context }) => {
-    const { id } = await asks.get(param("id"));
-    const gone = new AbortController();
-    context.env.outgoing.once("close", () => gone.abort());
-    return streamSSE(context, async (stream) => {
-      for await (const update of asks.watch(id, gone.signal)) await stream.writeSSE({ data: JSON.stringify(update) });
-    });
-  });
+  serveRoute(app, askRoutes.watch, ({ param, context }) =>
+    sendEvents(context.env.outgoing, (signal) => asks.watch(param("id"), signal)),
+  );
 }
 
 export function localApp(tokens: RunFile["tokens"], services: LocalServices): LocalApp {

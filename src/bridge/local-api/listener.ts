@@ -28,11 +28,12 @@ function socketFor(spool: string): { socket: string; leftover?: string } {
 export async function listenLocally(
   spool: string,
   createApp: (tokens: RunFile["tokens"]) => LocalApp,
+  ownsProcess: boolean,
 ): Promise<() => void> {
   const tokens = { owner: newSecret(), agent: newSecret() };
   const { socket, leftover } = socketFor(spool);
-  // A library leaves its host's globals alone.
-  const server = createServer(getRequestListener(createApp(tokens).fetch, { overrideGlobalObjects: false }));
+  // The adapter's own Response is much faster, but a library leaves its host's globals alone.
+  const server = createServer(getRequestListener(createApp(tokens).fetch, { overrideGlobalObjects: ownsProcess }));
   const close = (): void => {
     rmSync(runFileOf(spool), { force: true });
     server.close();

@@ -96,7 +96,7 @@ export async function runTurn(context: BridgeContext, run: TurnRun): Promise<Tur
   const stopped = signal.aborted;
   const reason = stopped ? String(signal.reason) : result?.outcome === "failed" ? result.reason : "interrupted";
   // A tool call that the runtime left behind must not outlive its turn.
-  control.abort();
+  control.abort("interrupted");
   const fail = (tx: SpoolTx): Promise<void> => endTurn(tx, row.message_id, failed(context, reason));
   const conclude = result?.outcome === "completed" ? await prepareAnswer(context, run, result).catch(() => fail) : fail;
   await persist(

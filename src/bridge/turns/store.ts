@@ -12,8 +12,12 @@ import { type Peer, peerKey } from "./peer.js";
 
 export const OPEN_TURN_STATES = ["queued", "running", "held"] as const;
 
+const envelopes = new WeakMap<TurnRow, Envelope>();
+
 export function envelopeOf(turn: TurnRow): Envelope {
-  return envelopeSchema.parse(JSON.parse(turn.envelope));
+  const envelope = envelopes.get(turn) ?? envelopeSchema.parse(JSON.parse(turn.envelope));
+  envelopes.set(turn, envelope);
+  return envelope;
 }
 
 export function failurePayload(reason: string, text: string = describeReason(reason)): ReplyPayload {

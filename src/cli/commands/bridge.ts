@@ -1,8 +1,9 @@
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { SECOND } from "../../base/clock.js";
+import { SECOND, systemClock } from "../../base/clock.js";
 import type { Log } from "../../base/log.js";
 import { startBridge } from "../../bridge/bridge.js";
+import type { BridgeOptions } from "../../bridge/options.js";
 import { withBridge } from "../../client/bridge-session.js";
 import { HttpMessageTransport } from "../../client/http-transport.js";
 import { CcdError, messageOf } from "../../protocol/errors.js";
@@ -58,7 +59,7 @@ async function run(cli: Cli, flags: BridgeFlags, log: Log, announce: Cli["show"]
     maxProcesses: flags.sessions && flags.sessions + 4,
     log,
   });
-  const bridge = await startBridge({
+  const options: BridgeOptions = {
     spool,
     transport,
     adapter,
@@ -75,7 +76,8 @@ async function run(cli: Cli, flags: BridgeFlags, log: Log, announce: Cli["show"]
     serverUrl: account.server,
     notify: notifyDesktop,
     log,
-  });
+  };
+  const bridge = await startBridge(options, systemClock, { ownsProcess: true });
   if (adapterName !== "fake" && flags.skill !== false) installSkillForBridge(adapterName, log);
   try {
     if (await Promise.race([bridge.ready.then(() => true), stopped])) announce(...(await readyLines(cli)));

@@ -1,4 +1,4 @@
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { alreadySent } from "../../base/event-stream.js";
 import { serveRoute } from "../../base/serve-route.js";
 import { eventRoutes } from "../../protocol/routes/events.js";
 import type { Api } from "../api.js";
@@ -27,8 +27,7 @@ export function serveEvents(api: Api, plane: Plane, held: HeldRequests): void {
     const endpoint = await ownedEndpoint(plane.view(), caller, endpointId, 403);
     const after = parseCursor(context.req.header("last-event-id")) ?? parseCursor(cursor) ?? 0;
     await new EventStream(plane, endpoint, outgoing, after).run(signal);
-    // A clone is always a native Response. The adapter ignores the mark on its own lightweight kind.
-    return RESPONSE_ALREADY_SENT.clone();
+    return alreadySent();
   });
 
   serveRoute(api, eventRoutes.poll, async ({ context, query }) => {

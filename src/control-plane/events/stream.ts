@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { SECOND } from "../../base/clock.js";
+import { openEventStream } from "../../base/event-stream.js";
 import { Waker } from "../../base/waker.js";
 import type { Plane } from "../plane.js";
 import type { EndpointRow } from "../store/tables.js";
@@ -12,11 +13,6 @@ const PING_INTERVAL = 15 * SECOND;
 /** About what a stalled reader can keep in memory: one page of stored events, or this much of passing ones. */
 const BUFFER_BYTES = 512 * 1024;
 const MOST_WAITING_FRAMES = 64;
-const HEADERS = {
-  "content-type": "text/event-stream",
-  "cache-control": "no-cache, no-transform",
-  "x-accel-buffering": "no",
-};
 
 /** One reader's Server-Sent Events: the stored ones after its cursor, and passing ones in their place between them. */
 export class EventStream {
@@ -49,7 +45,7 @@ export class EventStream {
     ];
     if (wantsTurnEvents) subscriptions.push(notifier.subscribe(TOPIC.passingEvent(id), (frame) => this.#pass(frame)));
     try {
-      this.#response.writeHead(200, HEADERS).write(":ping\n\n");
+      openEventStream(this.#response).write(":ping\n\n");
       while (!signal.aborted) {
         await this.#writeStored(signal);
         while (!(await waker.wait(signal, PING_INTERVAL)) && !signal.aborted) this.#response.write(":ping\n\n");

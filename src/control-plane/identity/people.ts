@@ -36,9 +36,11 @@ async function nearestHandle({ sql }: View, viewer: Person, name: string): Promi
     .execute();
   const editsTo = (handle: string, displayName: string): number =>
     Math.min(...[handle, displayName, ...displayName.split(" ")].map((word) => distance(name, word.toLowerCase())));
+  // Swapped letters are the likelier slip.
+  const otherLetters = (handle: string): number => [...name].filter((letter) => !handle.includes(letter)).length;
   const [nearest] = teammates
-    .map(({ handle, displayName }) => ({ handle, edits: editsTo(handle, displayName) }))
-    .sort((one, other) => one.edits - other.edits);
+    .map(({ handle, displayName }) => ({ handle, edits: editsTo(handle, displayName), others: otherLetters(handle) }))
+    .sort((one, other) => one.edits - other.edits || one.others - other.others);
   return nearest && nearest.edits <= Math.min(NEAR_MISS_EDITS, name.length - 1) ? nearest.handle : undefined;
 }
 
