@@ -8,7 +8,7 @@ const plugins = [consoleAssetsForVite];
 export default defineConfig({
   test: {
     projects: [
-      { plugins, test: { ...patient, name: "unit", include: ["src/**/*.test.ts", "test/e2e/**/*.test.ts"] } },
+      { plugins, test: { ...patient, name: "unit", include: ["src/**/*.test.ts", "test/{e2e,formats}/*.test.ts"] } },
       { test: { ...patient, name: "runtimes", include: ["test/runtimes/*.test.ts"] } },
       { plugins, test: { ...patient, name: "browser", include: ["test/browser/*.test.ts"] } },
       {
@@ -16,7 +16,7 @@ export default defineConfig({
         test: {
           ...patient,
           name: "postgres",
-          include: ["src/{control-plane,console}/**/*.test.ts", "test/postgres/*.test.ts"],
+          include: ["src/{control-plane,console}/**/*.test.ts", "test/{postgres,formats}/*.test.ts"],
           globalSetup: "test/postgres/setup.ts",
         },
       },

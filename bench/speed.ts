@@ -4,9 +4,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { beforeEach, test as scenario } from "vitest";
+import { beforeEach, onTestFinished, test as scenario } from "vitest";
 import { connectSqlite } from "../src/db/sqlite-connection.js";
 import { BIN, machine, startProcess } from "../test/support/cli.js";
+import { startPostgres } from "../test/support/postgres.js";
 import { tempFolder } from "../test/support/temp-folder.js";
 import { driver, latency, medianOfThree, ms, rate, report, TEXT, usageOf, whole } from "./driver.js";
 import { asking, benchTeam, grant, localApi, message, register, wireLoads } from "./loads.js";
@@ -101,6 +102,14 @@ scenario("throughput", async () => {
     const shares = `${whole((sends / fresh.sends) * 100)}% and ${whole((cycles / fresh.cycles) * 100)}%`;
     report(`Those two after ${whole(stored)} more stored messages`, shares);
   }
+});
+
+scenario("postgres", async () => {
+  const postgres = await startPostgres();
+  onTestFinished(postgres.remove);
+  const loads = await wireLoads("--db", postgres.url);
+  await loads.listen();
+  report("The same cycle on PostgreSQL", whole(await medianOfThree(() => rate(2000, loads.cycle))), floor.posts);
 });
 
 scenario("idle streams", async () => {
