@@ -87,7 +87,7 @@ test("a stream, the console's news and a long poll outlast an idle time twice th
 });
 
 test("without the server's pings, that proxy does drop the stream", async () => {
-  const { b } = await behindNginx({ speed: 60, clock: testClock({ frozen: true }) });
+  const { b } = await behindNginx({ speed: 20, clock: testClock({ frozen: true }) });
   await expect((await b.stream()).next()).rejects.toThrow("terminated");
 });
 

@@ -52,7 +52,7 @@ export async function openPostgres<Tables>(url: string, format: Format, log: Log
     await database.close();
     if (hasCode(error, "newer_format")) throw error;
     throw new CcdError("server_unreachable", `PostgreSQL cannot be used: ${causeOf(error)}.`, {
-      next: "Check --db. The database must exist, and its user must be able to create the schema ccd in it.",
+      next: "Check the URL and password. The database must exist, and its user must be able to create the schema ccd.",
     });
   }
 }
