@@ -23,7 +23,10 @@ class Slot<Name> {
 /** Stands in a query for the parameter of that name. */
 type SlotOf<Parameters> = <Name extends keyof Parameters>(name: Name) => RawBuilder<Parameters[Name]>;
 
-/** A query whose shape never changes. It is called with its named parameters. */
+/**
+ * A query whose shape never changes. It is called with its named parameters. Write its limit as a literal: SQLite
+ * plans a statement anew each time that its limit is bound.
+ */
 export function prepared<Tables, Parameters>() {
   return <Row>(build: (db: Kysely<Tables>, slot: SlotOf<Parameters>) => Compilable<Row>) => {
     const compiled = new WeakMap<Kysely<Tables>, CompiledQuery<Row>>();

@@ -47,11 +47,10 @@ function prepare(sqlite: SqliteConnection, query: CompiledQuery): Run {
   return (parameters) => ({ rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) });
 }
 
-/** Kysely over one synchronous connection, with each statement prepared once. */
-export function sqliteKysely<Tables>(sqlite: SqliteConnection, onChange?: () => void): Kysely<Tables> {
+/** Runs queries on one synchronous connection, with each statement prepared once. */
+function runner(sqlite: SqliteConnection): (query: CompiledQuery) => QueryResult<unknown> {
   const statements = new Map<string, Run>();
-  return kyselyOver(SQLITE, async (query) => {
-    if (!isRead(query)) onChange?.();
+  return (query) => {
     let run = statements.get(query.sql);
     if (!run) {
       if (statements.size >= CACHED_STATEMENTS) statements.clear();
@@ -59,15 +58,28 @@ export function sqliteKysely<Tables>(sqlite: SqliteConnection, onChange?: () => 
       statements.set(query.sql, run);
     }
     return run(query.parameters.map(bindable));
-  });
+  };
+}
+
+/**
+ * Sees committed data only. Every commit empties another connection's cache, so the reader's is used only while the
+ * writer's is in a transaction.
+ */
+export function sqliteReader<Tables>(writer: SqliteConnection, reader: SqliteConnection): Kysely<Tables> {
+  const [warm, apart] = [runner(writer), runner(reader)];
+  return kyselyOver(SQLITE, async (query) => (isRead(query) && !writer.isTransaction ? warm : apart)(query));
 }
 
 export function sqliteWriter<Tables>(sqlite: SqliteConnection): Writer<Tables> {
   const begin = sqlite.prepare("BEGIN IMMEDIATE");
   const commit = sqlite.prepare("COMMIT");
+  const run = runner(sqlite);
   let changes = 0;
   return {
-    sql: sqliteKysely(sqlite, () => changes++),
+    sql: kyselyOver(SQLITE, async (query) => {
+      if (!isRead(query)) changes++;
+      return run(query);
+    }),
     // A failing read can end the transaction too.
     marks: () => (sqlite.isTransaction ? changes : ++changes),
     begin: async () => void begin.run(),

@@ -7,7 +7,7 @@ import { GroupCommit } from "./group-commit.js";
 import { type Ddl, type Format, migrate } from "./migrate.js";
 import { inProcessNotifier } from "./notifier.js";
 import { connectSqlite } from "./sqlite-connection.js";
-import { sqliteKysely, sqliteWriter } from "./sqlite-statements.js";
+import { sqliteReader, sqliteWriter } from "./sqlite-statements.js";
 
 export interface SqliteFormat extends Format {
   /** Stamped into the file's header, so that no other file is mistaken for ours. */
@@ -43,11 +43,12 @@ export async function openSqlite<Tables>(file: string, format: SqliteFormat): Pr
   chmodSync(file, 0o600);
   writer.exec("PRAGMA busy_timeout = 5000");
   // Stamped before WAL is on, so that the id is in the main file from its first byte.
-  if (statSync(file).size === 0) writer.exec(`PRAGMA application_id = ${format.applicationId}`);
+  // A commit writes a page for each index that it touches, so small pages make it twice as fast.
+  if (statSync(file).size === 0)
+    writer.exec(`PRAGMA page_size = 1024; PRAGMA application_id = ${format.applicationId}`);
   writer.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
   // A longer log lets a page that changes often be copied to the main file once.
-  writer.exec("PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -32000");
-  // A connection of its own keeps a reader from seeing a batch that is not yet on disk.
+  writer.exec("PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000");
   const reader = connectSqlite(file);
   reader.exec("PRAGMA busy_timeout = 5000; PRAGMA query_only = ON");
 
@@ -55,7 +56,7 @@ export async function openSqlite<Tables>(file: string, format: SqliteFormat): Pr
   const commits = new GroupCommit<Tables>(sqliteWriter(writer), notifier);
   const database: Database<Tables> = {
     shared: false,
-    read: sqliteKysely(reader),
+    read: sqliteReader(writer, reader),
     notifier,
     write: async (work, options) => {
       if (!writer.isOpen) throw new Error(`The ${format.label} is closed.`);

@@ -65,7 +65,7 @@ const oldestInState = prepared<SpoolTables, Pick<AskRow, "peer" | "state">>()((s
     .where("state", "=", slot("state"))
     .where("peer", "=", slot("peer"))
     .orderBy("seq")
-    .limit(2),
+    .limit((eb) => eb.lit(2)),
 );
 
 async function sendNext(context: BridgeContext, peer: string): Promise<boolean> {

@@ -67,7 +67,7 @@ const rowsAfter = prepared<SpoolTables, Position>()((sql, slot) =>
     .where("grant_id", "=", slot("grantId"))
     .where("seq", ">", slot("seq"))
     .orderBy("seq")
-    .limit(LIMITS.batchItems),
+    .limit((eb) => eb.lit(LIMITS.batchItems)),
 );
 
 const deleteThrough = prepared<SpoolTables, Position>()((sql, slot) =>

@@ -50,7 +50,7 @@ const oldestInState = prepared<SpoolTables, Peer & Pick<TurnRow, "state">>()((sq
     .where("peer_principal", "=", slot("principalId"))
     .where("peer_device", "=", slot("deviceId"))
     .orderBy("seq")
-    .limit(1),
+    .limit((eb) => eb.lit(1)),
 );
 
 export async function oldestTurn(
