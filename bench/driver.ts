@@ -4,7 +4,7 @@ import { Pool } from "undici";
 import { onTestFinished } from "vitest";
 
 export const TEXT = "The quick brown fox jumps over the lazy dog. ".repeat(5).slice(0, 200);
-export const AT_ONCE = 32;
+const AT_ONCE = 32;
 
 export function report(what, figure, floor = "") {
   process.stdout.write(`${what.padEnd(56)}${figure.padEnd(32)}${floor}\n`);

@@ -24,7 +24,7 @@ export function jsonResponse(value: unknown, status: number, headers?: Record<st
   return new Response(JSON.stringify(value), { status, headers: { "content-type": "application/json", ...headers } });
 }
 
-export function errorResponse({ code, message, next, issues, status, retryAfterMs }: CcdError): Response {
+function errorResponse({ code, message, next, issues, status, retryAfterMs }: CcdError): Response {
   const headers: Record<string, string> = {};
   if (retryAfterMs !== undefined) headers["retry-after"] = String(Math.ceil(retryAfterMs / 1000));
   if (status === 401) headers["www-authenticate"] = "Bearer";

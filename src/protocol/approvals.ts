@@ -6,7 +6,7 @@ export const approvalKindSchema = z.enum(["write", "reply", "decision"]);
 export type ApprovalKind = z.infer<typeof approvalKindSchema>;
 
 /** What the control plane is told of something that waits for the owner. A diff or a held reply stays on the device. */
-export const approvalNoticeSchema = z.object({
+const approvalNoticeSchema = z.object({
   id: name,
   kind: approvalKindSchema,
   question: storedText(LIMITS.noteLength).optional().describe("For a decision: what the agent asks its owner"),

@@ -22,7 +22,7 @@ export function requireIndexedQueries() {
       const { rows } = await sql.raw(`explain query plan ${statement}`).execute(store.read);
       scans.push(
         ...rows
-          .filter(({ detail }) => /^SCAN|AUTOMATIC|ANY\(/.test(detail))
+          .filter(({ detail }) => /^SCAN (?!CONSTANT ROW)|AUTOMATIC|ANY\(/.test(detail))
           .map(({ detail }) => `${detail}: ${statement}`),
       );
     }

@@ -1,9 +1,13 @@
+import { DAY } from "../../base/clock.js";
 import { hasCode } from "../../protocol/errors.js";
 import type { GrantStatus } from "../../protocol/states.js";
+import { endAsk } from "../asks/store.js";
 import type { BridgeContext } from "../context.js";
 import { endGrant } from "../grants.js";
 import { activeProjects, endProjects } from "../projects/store.js";
 import { dropConversations } from "../turns/conversations.js";
+
+const SHORTEST_RETENTION = DAY;
 
 async function statusOf({ transport }: BridgeContext, grantId: string): Promise<GrantStatus> {
   try {
@@ -27,6 +31,12 @@ export async function recoverFromMissedEvents(context: BridgeContext): Promise<v
     if (status !== "pending" && status !== "active") await spool.write((tx) => endGrant(context, tx, id, status));
   }
   await spool.write(async (tx) => {
+    // It may have gone out with its receipt lost, and a server that has forgotten it would send it again.
+    const now = context.clock.now();
+    const unsure = tx.sql.selectFrom("asks").selectAll().where("state", "=", "sending");
+    for (const ask of await unsure.where("created_at", "<", now - SHORTEST_RETENTION).execute()) {
+      await endAsk(tx, ask, { now, reason: "message_expired" });
+    }
     await dropConversations(tx, {});
     const givenWithConsent = (await activeProjects(tx.sql)).filter(({ grant_id }) => grant_id !== null);
     await endProjects(context, tx, givenWithConsent, "consent_ended");

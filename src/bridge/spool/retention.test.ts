@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { storedRows, tablesInUse } from "../../../test/support/database.js";
+import { faultProxy } from "../../../test/support/fault-proxy.js";
 import { heldAdapter } from "../../../test/support/held-adapter.js";
 import { sweepClock } from "../../../test/support/sweep-clock.js";
 import { makeProject, sharedProject, startTeam } from "../../../test/support/team.js";
+import { testClock } from "../../../test/support/test-clock.js";
 import { DAY, HOUR } from "../../base/clock.js";
 import { oversightRoutes } from "../../protocol/local-api/oversight.js";
 import { projectRoutes } from "../../protocol/local-api/projects.js";
@@ -38,14 +40,20 @@ test("a bridge that was away for longer than the server remembers ends its asks,
   const clock = sweepClock(HOUR, { frozen: false });
   const team = await startTeam({ clock });
   const owner = heldAdapter();
-  const [a, b] = [await team.join("a"), await team.join("b", { adapter: owner })];
+  const [proxy, askerClock] = [await faultProxy(team.server.url), testClock()];
+  const a = await team.join("a", { url: proxy.url, clock: askerClock });
+  const b = await team.join("b", { adapter: owner });
   const [sent, parked] = [await a.ask(b, "sent"), await a.ask({ id: "prn_c" }, "parked")];
   const { grantId } = await a.waitsFor(sent, "consent");
   const access = { preset: "read-project", scope: "always", folder: makeProject(team.folder, "shop") };
   await b.local().call(projectRoutes.acceptWithAccess, { params: { id: grantId }, body: { access } });
   await Promise.all([a.waitsFor(sent, "runtime"), a.waitsFor(parked, "consent")]);
+  proxy.rule = ({ body }) => (body.includes("no receipt") ? "lose" : undefined);
+  const unsure = await a.ask(b, "no receipt");
+  await proxy.requests.find(({ body }) => body.includes("no receipt"));
   await a.stop();
   await b.stop();
+  askerClock.jump(34 * DAY);
   await clock.sweepAfter(2 * DAY);
   await a.person.listGrants();
   await clock.sweepAfter(32 * DAY);
@@ -53,6 +61,7 @@ test("a bridge that was away for longer than the server remembers ends its asks,
 
   await Promise.all([a.start(), b.start()]);
   for (const id of [sent, parked]) expect((await a.ending(id)).failure.reason).toBe("communication_session_expired");
+  expect((await a.ending(unsure)).failure.reason).toBe("message_expired");
   await b.lines.find(/away for longer/);
   expect(await storedRows(b.spool)).toMatchObject({
     conversations: [],

@@ -10,7 +10,7 @@ import { endStateOf, type SpoolTables, type SpoolTx, type TurnRow } from "../spo
 import { TOPIC } from "../spool/topics.js";
 import { type Peer, peerKey } from "./peer.js";
 
-export const OPEN_TURN_STATES = ["queued", "running", "held"] as const;
+const OPEN_TURN_STATES = ["queued", "running", "held"] as const;
 
 const envelopes = new WeakMap<TurnRow, Envelope>();
 
