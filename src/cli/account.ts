@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { normalizeServerUrl } from "../client/server-url.js";
 import { CcdError } from "../protocol/errors.js";
-import { type Credential, readCredential } from "./credentials.js";
+import { type Credential, legacyFault, readCredential } from "./credentials.js";
 import { credentialsFileOf } from "./paths.js";
 
 const DEFAULT_SERVER = "http://127.0.0.1:7790";
@@ -18,6 +18,8 @@ export class Account {
   readonly allowHttp: boolean;
   /** A token from `--token` or CCD_TOKEN. It wins over the saved one. */
   readonly givenToken: string | undefined;
+  /** Nothing is saved and nothing was given, so `server` is only the default. */
+  readonly isNew: boolean;
   readonly #spool: string;
   readonly #serverWasNamed: boolean;
   #lastRead: { version: string; saved: Credential | undefined } | undefined;
@@ -30,6 +32,7 @@ export class Account {
     this.server = normalizeServerUrl(named ?? saved?.server ?? DEFAULT_SERVER);
     this.allowHttp = flags.allowHttp ?? (saved?.allowHttp === true && this.#issued(saved));
     this.givenToken = (flags.token ?? (process.env.CCD_TOKEN || undefined))?.trim();
+    this.isNew = !saved && named === undefined && this.givenToken === undefined;
   }
 
   /** The saved credential, if it may go to this server: its issuer, or for a legacy one a server that the user named. */
@@ -59,7 +62,13 @@ export class Account {
 
   #whyNoToken(): string {
     const saved = readCredential(this.#spool);
-    if (!saved?.token) return `This device has no credential for ${this.server}.`;
+    if (!saved?.token) {
+      const none = this.isNew
+        ? "This device has not joined a team."
+        : `This device has no credential for ${this.server}.`;
+      const fault = saved ? undefined : legacyFault(this.#spool);
+      return fault ? `${none} No legacy credential was used, because ${fault}` : none;
+    }
     return saved.server === undefined
       ? "The saved credential does not say which server issued it, so it goes only to one that --server names."
       : `The saved credential is for ${saved.server}, so it was not sent to ${this.server}.`;

@@ -113,7 +113,11 @@ export class Cli {
   }
 
   #loginHint(): string {
-    const { server, allowHttp, givenToken } = this.account;
+    const { server, allowHttp, givenToken, isNew } = this.account;
+    if (isNew) {
+      const onboard = this.command("onboard", "--runtime", "claude-code");
+      return `Join: ${onboard} --invite LINK (if you joined on another device, --server URL in place of the invite)`;
+    }
     const login = commandLine(
       "login",
       "--server",

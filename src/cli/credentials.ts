@@ -1,7 +1,7 @@
 import { chmodSync, copyFileSync } from "node:fs";
 import * as z from "zod";
 import { writePrivateFile } from "../base/private-file.js";
-import { hasCode } from "../protocol/errors.js";
+import { hasCode, messageOf } from "../protocol/errors.js";
 import { readJsonFile } from "./json-file.js";
 import { credentialsFileOf, defaultSpool, legacyCredentialsFile } from "./paths.js";
 
@@ -25,19 +25,24 @@ export interface Credential {
   allowHttp?: boolean;
 }
 
-/** A file with any other key belongs to another program. */
-function readLegacy(): z.output<typeof savedSchema> | undefined {
+/** A file with any other key belongs to another program, so a fault in it stops nothing. */
+function readLegacy(): { saved?: z.output<typeof savedSchema>; fault?: string } {
   try {
-    return readJsonFile(legacyCredentialsFile(), z.strictObject(legacyFields));
+    return { saved: readJsonFile(legacyCredentialsFile(), z.strictObject(legacyFields)) };
   } catch (error) {
-    if (hasCode(error, "invalid_request")) return undefined;
+    if (hasCode(error, "invalid_request")) return { fault: messageOf(error) };
     throw error;
   }
 }
 
+/** Why the file at the legacy path, if there is one, is of no use to this spool. */
+export function legacyFault(spool: string): string | undefined {
+  return spool === defaultSpool() ? readLegacy().fault : undefined;
+}
+
 export function readCredential(spool: string): Credential | undefined {
   const own = readJsonFile(credentialsFileOf(spool), savedSchema);
-  const saved = own ?? (spool === defaultSpool() ? readLegacy() : undefined);
+  const saved = own ?? (spool === defaultSpool() ? readLegacy().saved : undefined);
   if (!saved) return undefined;
   const { token = saved.deviceToken, userId, deviceId, server, allowHttp } = saved;
   return { token, userId, deviceId, server, allowHttp };

@@ -140,6 +140,29 @@ test("another program's credentials are not used, and a replaced legacy one is k
   expect(readJson(join(dirname(host.credentials), backup))).toEqual({ token: "from-another-server" });
 });
 
+test("a credentials file works as an editor saves it, or its fault is named", async () => {
+  const { server, ana } = await realTeam();
+  const { token } = readJson(ana.credentials);
+  const text = `\ufeff{\r\n  "token": "${token}"\r\n}\r\n`;
+  for (const path of ["credentials.json", "local-agent/credentials.json"]) {
+    const host = machine();
+    const file = writeFile(join(host.home, ".aicoo", path), text);
+    expect((await succeed(host, "whoami", "--server", server.url)).json.handle).toBe("ana");
+    for (const broken of [Buffer.from(text, "utf16le"), `{"token": "${token}",}`]) {
+      writeFile(file, broken);
+      const { stderr } = await host.run("whoami", "--server", server.url);
+      expect(stderr).toContain(`${file} cannot be read: it is not JSON in UTF-8`);
+      expect(stderr).not.toContain(token);
+    }
+  }
+});
+
+test("someone who has not joined is pointed to their invite, and not to the default server", async () => {
+  const { code, stderr } = await machine().run("agents");
+  expect(code).toBe(3);
+  expect(stderr).toMatch(/has not joined a team[\s\S]*onboard --runtime claude-code --invite LINK/);
+});
+
 test("an admin invites beside the running server, lists and removes; a card shows in the directory", async () => {
   const { server, ana } = await realTeam();
   const link = await succeed(server.host, "admin", "invite", "ben", "--db", server.db, "--url", server.url, "--json");
@@ -150,6 +173,7 @@ test("an admin invites beside the running server, lists and removes; a card show
   expect(stdout).toMatch(/@ben .*Backend.*\n +Skill +Billing: tax \\u001b\[2J\n +Boundary +No deploys/);
 
   expect((await ben.run("admin", "members")).code).toBe(6);
+  expect((await succeed(ana, "admin", "invite", "ben", "--recover")).stderr).toContain("takes over that account");
   await succeed(ana, "admin", "remove", "@ben");
   expect((await ana.run("admin", "members", "--json")).json).toMatchObject([{ handle: "ana", role: "admin" }]);
   expect((await ben.run("agents")).code).toBe(3);

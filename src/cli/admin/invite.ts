@@ -43,6 +43,7 @@ export function defineInvite(command: Command, cli: Cli): void {
       note(
         `It works once, and expires ${when(link.expiresAt)}. They open it, or run this in their project's folder:`,
         `  ccd onboard --runtime claude-code --invite ${link.url}`,
+        ...(recover ? ["Whoever uses it takes over that account, and its devices and relationships are revoked."] : []),
       );
     });
 }

@@ -51,7 +51,7 @@ async function preview(cli: Cli, given: string | undefined): Promise<void> {
   const folder = given?.startsWith("ttp_") ? await folderOfGrant(cli, given) : await folderOrWorkspace(cli, given);
   const seen = await cli.bridge.call(projectRoutes.preview, { query: { folder: folder ?? "" }, timeoutMs: 5 * MINUTE });
   cli.show(seen, [
-    `A peer with access to ${seen.folder} sees ${seen.visible.length} files:`,
+    `A peer with access to ${seen.folder} sees ${seen.visible.length} ${seen.visible.length === 1 ? "file" : "files"}:`,
     ...seen.visible.map((path) => `  ${path}`),
     `Hidden (${seen.hidden.length}):`,
     ...columns(seen.hidden.map(({ path, text }) => [`  ${path}`, text])),
