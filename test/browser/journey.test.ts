@@ -44,7 +44,7 @@ async function newcomer(server, inviteUrl, deviceName, handle?) {
   expect((await login.done).code).toBe(0);
   await follow(page, "See your devices");
   await host.bridge("--no-local-helper");
-  await sees(page, "claude-code online");
+  await sees(page, "fake runtime online");
 
   symlinkSync(BIN, join(host.bin, "ccd"));
   symlinkSync(process.execPath, join(host.bin, "node"));

@@ -2,6 +2,7 @@ import type { FC } from "hono/jsx";
 import { isOnline } from "../../control-plane/endpoints/presence.js";
 import { listDevices, revokeDevice } from "../../control-plane/identity/devices.js";
 import type { EndpointRow } from "../../control-plane/store/tables.js";
+import { FAKE_ADAPTER_PREFIX } from "../../protocol/endpoints.js";
 import { nothing } from "../../protocol/fields.js";
 import type { Device } from "../../protocol/identity.js";
 import { bridgesOf } from "../bridges.js";
@@ -11,6 +12,11 @@ import { usePage } from "../ui/document.js";
 import { Icon } from "../ui/icon.js";
 import { Badge, Confirm, Row, Section, Time } from "../ui/parts.js";
 import { CodeForm } from "./device-page.js";
+
+/** The wire knows only real runtimes, so the fake registers as one of them. */
+function runtimeOf({ runtime, adapterVersion }: EndpointRow): string {
+  return adapterVersion.startsWith(FAKE_ADAPTER_PREFIX) ? "fake runtime" : runtime;
+}
 
 const DeviceRow: FC<{ device: Device; bridges: EndpointRow[] }> = ({ device, bridges }) => {
   const { now } = usePage();
@@ -31,7 +37,7 @@ const DeviceRow: FC<{ device: Device; bridges: EndpointRow[] }> = ({ device, bri
         <bdi class="name">{name}</bdi>
         {bridges.map((bridge) => (
           <Badge tone={isOnline(bridge, now) ? "good" : "neutral"}>
-            {bridge.runtime} {isOnline(bridge, now) ? "online" : "offline"}
+            {runtimeOf(bridge)} {isOnline(bridge, now) ? "online" : "offline"}
           </Badge>
         ))}
       </p>

@@ -60,7 +60,11 @@ export async function inspect(page, name) {
       const folder = process.env.CCD_SCREENSHOTS;
       if (folder) {
         mkdirSync(folder, { recursive: true });
-        await page.screenshot({ path: join(folder, `${label}.png`), fullPage: true, caret: "initial" });
+        // In a window as tall as the page, the navigation stands where a reader finds it.
+        const height = await page.evaluate(() => document.documentElement.scrollHeight);
+        await page.setViewportSize({ ...viewport, height });
+        await page.screenshot({ path: join(folder, `${label}.png`), caret: "initial" });
+        await page.setViewportSize(viewport);
       }
       const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
       const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
