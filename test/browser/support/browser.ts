@@ -5,8 +5,8 @@ import axe from "axe-core";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
-export const LAPTOP = { width: 1280, height: 800 };
-export const PHONE = { width: 360, height: 740 };
+const LAPTOP = { width: 1280, height: 800 };
+const PHONE = { width: 360, height: 740 };
 
 /** Starts the Chromium on the PATH for this file. Each call of the result is one person's browser. */
 export function useBrowser() {
