@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { beforeEach, onTestFinished, test as scenario } from "vitest";
 import { connectSqlite } from "../src/db/sqlite-connection.js";
 import { BIN, machine, startProcess } from "../test/support/cli.js";
-import { startPostgres } from "../test/support/postgres.js";
+import { query, startPostgres } from "../test/support/postgres.js";
 import { tempFolder } from "../test/support/temp-folder.js";
 import { driver, latency, medianOfThree, ms, rate, report, TEXT, usageOf, whole } from "./driver.js";
 import { asking, benchTeam, grant, localApi, message, register, wireLoads } from "./loads.js";
@@ -109,6 +109,9 @@ scenario("postgres", async () => {
   onTestFinished(postgres.remove);
   const loads = await wireLoads("--db", postgres.url);
   await loads.listen();
+  await rate(200, loads.cycle);
+  // Autovacuum does this within a minute of a new database's first rows. Until then, plans are guesses.
+  await query(postgres.url, "analyze");
   report("The same cycle on PostgreSQL", whole(await medianOfThree(() => rate(2000, loads.cycle))), floor.posts);
 });
 

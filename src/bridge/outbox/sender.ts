@@ -11,8 +11,8 @@ import { TOPIC } from "../spool/topics.js";
 import { loadReply, sendReply } from "./reply.js";
 import { type Operation, operationSchema } from "./store.js";
 
-/** How long an acknowledgement waits for others, or for its reply, to share a request with. In milliseconds. */
-const ACK_LINGER = 20;
+/** How long an unhurried row waits for others to share a request with, in milliseconds. */
+const LINGER = 20;
 
 async function perform(context: BridgeContext, route: Route, grantId: string, operation: Operation): Promise<void> {
   const { transport } = context;
@@ -90,11 +90,11 @@ export class Outbox {
   async start(): Promise<void> {
     const { notifier, read } = this.#context.spool;
     notifier.subscribe(TOPIC.outbox, (grantId) => this.#wake(grantId));
-    notifier.subscribe(TOPIC.outboxAck, (grantId) => {
+    notifier.subscribe(TOPIC.outboxUnhurried, (grantId) => {
       if (!this.#lingering.has(grantId))
         this.#lingering.set(
           grantId,
-          setTimeout(() => this.#wake(grantId), ACK_LINGER),
+          setTimeout(() => this.#wake(grantId), LINGER),
         );
     });
     for (const row of await read.selectFrom("outbox").select("grant_id").distinct().execute()) this.#wake(row.grant_id);

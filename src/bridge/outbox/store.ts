@@ -18,9 +18,14 @@ export const operationSchema = z.discriminatedUnion("type", [
 ]);
 export type Operation = z.infer<typeof operationSchema>;
 
-export async function enqueue(tx: SpoolTx, grantId: string, operation: Operation): Promise<void> {
+export async function enqueue(
+  tx: SpoolTx,
+  grantId: string,
+  operation: Operation,
+  { unhurried = false } = {},
+): Promise<void> {
   await insertRow(tx.sql, "outbox", { grant_id: grantId, operation: JSON.stringify(operation) });
-  tx.notify(operation.type === "ack" ? TOPIC.outboxAck : TOPIC.outbox, grantId);
+  tx.notify(unhurried ? TOPIC.outboxUnhurried : TOPIC.outbox, grantId);
 }
 
 export function enqueueAck(
@@ -31,5 +36,5 @@ export function enqueueAck(
   details: Pick<AckInput, "resultCode" | "runtimeAckId"> = {},
 ): Promise<void> {
   const ack = { phase, attemptId: newId("attempt"), retryable: phase === "runtime_pending", ...details };
-  return enqueue(tx, grantId, { type: "ack", messageId, ack });
+  return enqueue(tx, grantId, { type: "ack", messageId, ack }, { unhurried: true });
 }

@@ -2,8 +2,8 @@
 export const TOPIC = {
   /** A grant id: it has rows in the outbox. */
   outbox: "outbox",
-  /** A grant id: it has an acknowledgement there, which is in no hurry. */
-  outboxAck: "outbox-ack",
+  /** A grant id: it has a row there that is in no hurry. */
+  outboxUnhurried: "outbox-unhurried",
   /** A peer key: it has a queued turn. */
   turns: "turns",
   /** A principal id: an ask to them is ready to send. */

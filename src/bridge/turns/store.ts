@@ -8,7 +8,7 @@ import { describeReason } from "../../protocol/reasons.js";
 import { enqueue, enqueueAck } from "../outbox/store.js";
 import { endStateOf, type SpoolTables, type SpoolTx, type TurnRow } from "../spool/tables.js";
 import { TOPIC } from "../spool/topics.js";
-import { type Peer, peerKey } from "./peer.js";
+import { type Peer, peerKey, peerOf } from "./peer.js";
 
 const OPEN_TURN_STATES = ["queued", "running", "held"] as const;
 
@@ -62,7 +62,10 @@ export async function oldestTurn(
 }
 
 const stateOfTurn = prepared<SpoolTables, { messageId: string }>()((sql, slot) =>
-  sql.selectFrom("turns").select(["state", "grant_id", "ended_at"]).where("message_id", "=", slot("messageId")),
+  sql
+    .selectFrom("turns")
+    .select(["state", "grant_id", "ended_at", "peer_principal", "peer_device"])
+    .where("message_id", "=", slot("messageId")),
 );
 
 /** Stores a message with the id of its one turn. A message that is here already changes nothing. */
@@ -117,7 +120,11 @@ export async function endTurn(tx: SpoolTx, messageId: string, { now, reason, rep
   const outcome = { state: endStateOf(reason), reason: reason ?? null, reply: reply ? JSON.stringify(reply) : null };
   await updateRows(tx.sql, "turns", { message_id: messageId }, { ...outcome, ended_at: now });
   await updateRows(tx.sql, "approvals", { message_id: messageId, state: "pending" }, { state: "withdrawn" });
-  if (reply) await enqueue(tx, turn.grant_id, { type: "reply", messageId });
+  if (reply) {
+    // Replies that follow each other closely share a request.
+    const unhurried = (await oldestTurn(tx.sql, peerOf(turn), "queued")) !== undefined;
+    await enqueue(tx, turn.grant_id, { type: "reply", messageId }, { unhurried });
+  }
   tx.notify(TOPIC.turnEnded(messageId));
 }
 

@@ -56,6 +56,12 @@ export function causeOf(error: unknown): string {
 export async function execute(client: pg.Client, { sql, parameters }: CompiledQuery): Promise<QueryResult<unknown>> {
   if (!statementNames.has(sql) && statementNames.size < NAMED_STATEMENTS)
     statementNames.set(sql, `s${statementNames.size}`);
+  // Statements that follow each other without waiting leave in one packet.
+  const { stream } = client.connection;
+  if (!stream.writableCorked) {
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
   try {
     const { rows, rowCount } = await client.query({
       name: statementNames.get(sql),
