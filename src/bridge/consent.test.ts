@@ -57,6 +57,7 @@ test("always allowing carries access across renewed grants, until the owner revo
   const clock = testClock();
   const { a, b, id, grantId, accept } = await firstAsk({ clock });
   await accept("always");
+  expect(await b.lines.find(/now has read-project access/)).toMatch(/^@a \(/);
   await a.ending(id);
   clock.advance(HOUR);
   const renewed = await a.answer(b, READ);

@@ -3,6 +3,7 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { isIPv6 } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
+import { createSecureContext } from "node:tls";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { SECOND } from "../base/clock.js";
@@ -26,16 +27,22 @@ export interface Tls {
   key: string | Buffer;
 }
 
-function serverFor(tls: Tls | undefined, listener: RequestListener): Server {
-  if (!tls) return createServer({ keepAliveTimeout: KEEP_ALIVE }, listener);
+function usingTls<T>(what: string, use: () => T): T {
   try {
-    return createTlsServer({ keepAliveTimeout: KEEP_ALIVE, ...tls }, listener);
+    return use();
   } catch (cause) {
-    throw new CcdError("cannot_listen", `The TLS certificate and key cannot be used: ${messageOf(cause)}.`, {
-      next: "Give a PEM certificate and the unencrypted PEM key that belongs to it.",
+    throw new CcdError("cannot_listen", `The TLS ${what} cannot be used: ${messageOf(cause)}.`, {
+      next: "Give a PEM certificate and the unencrypted PEM key that belongs to it, both saved as plain ASCII text.",
       cause,
     });
   }
+}
+
+function serverFor(tls: Tls | undefined, listener: RequestListener): Server {
+  if (!tls) return createServer({ keepAliveTimeout: KEEP_ALIVE }, listener);
+  usingTls("certificate", () => createSecureContext({ cert: tls.cert }));
+  usingTls("key", () => createSecureContext({ key: tls.key }));
+  return usingTls("certificate and key", () => createTlsServer({ keepAliveTimeout: KEEP_ALIVE, ...tls }, listener));
 }
 
 function cannotListen(cause: unknown, host: string, port: number): CcdError {

@@ -162,5 +162,6 @@ test("with a certificate it serves HTTPS, and its links carry the public URL", a
   expect(await json(response)).toEqual({ ok: true });
   expect(firstAdminLink.url).toContain(`${publicUrl}invite/`);
   await expect(startTestServer({ publicUrl })).rejects.toThrow("this machine alone");
-  await expect(startTestServer({ tls: { ...tls, key: "junk" } })).rejects.toThrow("TLS certificate and key");
+  await expect(startTestServer({ tls: { ...tls, key: "junk" } })).rejects.toThrow("TLS key cannot");
+  await expect(startTestServer({ tls: { ...tls, cert: "junk" } })).rejects.toThrow("TLS certificate cannot");
 });

@@ -43,9 +43,9 @@ export async function openSqlite<Tables>(file: string, format: SqliteFormat): Pr
   chmodSync(file, 0o600);
   writer.exec("PRAGMA busy_timeout = 5000");
   // Stamped before WAL is on, so that the id is in the main file from its first byte.
-  // A commit writes a page for each index that it touches, so small pages make it twice as fast.
+  // A commit writes a page for each index that it touches, so smaller pages make it faster.
   if (statSync(file).size === 0)
-    writer.exec(`PRAGMA page_size = 1024; PRAGMA application_id = ${format.applicationId}`);
+    writer.exec(`PRAGMA page_size = 2048; PRAGMA application_id = ${format.applicationId}`);
   writer.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
   // A longer log lets a page that changes often be copied to the main file once.
   writer.exec("PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000");

@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import { previewFolder, resolveShareableFolder } from "../../access/index.js";
 import { inertLine } from "../../base/terminal-text.js";
+import { findRow } from "../../db/prepared.js";
 import { CcdError, isRefusal } from "../../protocol/errors.js";
 import type { ConsentMode, Grant } from "../../protocol/grants.js";
 import type { Access, Preview, ProjectGrant } from "../../protocol/local-api/projects.js";
@@ -8,8 +9,17 @@ import { grantStateCode } from "../../protocol/states.js";
 import type { BridgeContext } from "../context.js";
 import type { ProjectRow, SpoolTx } from "../spool/tables.js";
 import type { Peer } from "../turns/peer.js";
+import { askerOf } from "../turns/store.js";
 import { activeProjects, addProject, endProjects, findProject, type Terms } from "./store.js";
 import { viewOfProject } from "./view.js";
+
+/** By handle, where a request or an ask has told this device one. */
+async function holderOf({ sql }: SpoolTx, { grant_id, peer_principal, peer_device }: ProjectRow): Promise<string> {
+  const request = grant_id === null ? undefined : await findRow(sql, "grants", { id: grant_id });
+  const turns = sql.selectFrom("turns").selectAll().where("peer_principal", "=", peer_principal);
+  const turn = await turns.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  return request?.requester ?? `${turn ? askerOf(turn) : peer_principal} (${peer_device})`;
+}
 
 /** Where the owner gives and ends access to folders. */
 export class ProjectDesk {
@@ -105,7 +115,7 @@ export class ProjectDesk {
     const known = await activeProjects(tx.sql);
     const project = await addProject(this.#context, tx, terms);
     if (project.folder !== null && !known.some(({ id }) => id === project.id)) {
-      const title = inertLine(`${project.peer_principal} (${project.peer_device}) now has ${project.preset} access`);
+      const title = inertLine(`${await holderOf(tx, project)} now has ${project.preset} access`);
       const body = inertLine(
         `${viewOfProject(project).opens.join(" ")} To end it: ccd trusted-access revoke ${project.id}`,
       );
