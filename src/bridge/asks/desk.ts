@@ -141,7 +141,9 @@ export class AskDesk {
       const request = spool.read.selectFrom("grants").select("deadline").where("id", "=", ask.grant_id);
       return viewOfAsk(ask, waitingFor("consent", (await request.executeTakeFirst())?.deadline));
     }
-    const passing = ask.waiting_for === "needs_owner" ? undefined : this.#live.get(ask.id)?.waitingFor;
+    // Progress can outrun the receipt, and whoever sees it expects the message's id.
+    const showsProgress = ask.state === "sent" && ask.waiting_for !== "needs_owner";
+    const passing = showsProgress ? this.#live.get(ask.id)?.waitingFor : undefined;
     return viewOfAsk(ask, waitingFor(passing ?? ask.waiting_for ?? "sending"));
   }
 }
