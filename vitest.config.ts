@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { consoleAssetsForVite } from "./scripts/console-assets.js";
 
 // The timeouts only end a test that hangs. No test measures speed.
-const patient = { testTimeout: 60_000, hookTimeout: 60_000 };
+const patient = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000 } } };
 const plugins = [consoleAssetsForVite];
 
 export default defineConfig({

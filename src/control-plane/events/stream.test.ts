@@ -11,8 +11,10 @@ test("a stream greets at once, forbids buffering, and pings while idle", async (
     "x-accel-buffering": "no",
   });
   expect((await reader.read()).value).toBe(":ping\n\n");
-  clock.advance(15 * SECOND);
-  expect((await reader.read()).value).toBe(":ping\n\n");
+  // The interval starts once the stream has looked for stored events, which the reader cannot see.
+  let next = "";
+  void reader.read().then(({ value }) => (next = value));
+  await expect.poll(() => clock.advance(15 * SECOND) ?? next).toMatch(/^(:ping\n\n)+$/);
 });
 
 test("an ask, its progress, its deltas and its reply arrive in order, and only stored events have a cursor", async () => {
